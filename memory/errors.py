@@ -4,8 +4,10 @@
 class PortableMemoryError(RuntimeError):
     """Base of all our errors; its message is fit to show. A LangGraph server passes on a `RuntimeError`'s message."""
 
-    def __init__(self, *message: object, breach: str | None = None) -> None:
+    def __init__(self, *message: object, breach: str | None = None, code: str | None = None) -> None:
         super().__init__(*message)
+        self.code = code
+        """Which refusal this is, where callers act on that."""
         self.breach = breach
         """The constitutional check that an agent failed by causing this, if any."""
 

@@ -1,17 +1,17 @@
 """Takes in a learner's messages, and sees that each is read for memories exactly once."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from memory import inbox
 from memory.access.gate import Gate, Host
 from memory.access.transaction import Transaction
 from memory.access.view import View
 from memory.errors import AccessDenied, Conflict, InvalidInput, ModelError, StorageError, SwitchedOff
-from memory.extraction.candidate import Extraction
+from memory.extraction.candidate import Candidate, Extraction
 from memory.extraction.model import beyond, extract_by_model
 from memory.extraction.rules import extract_by_rules
 from memory.grants import Grant
@@ -22,7 +22,7 @@ from memory.reconcile.judge import Judge
 from memory.reconcile.validate import OFF_THE_RECORD
 from memory.reconcile.writer import Writer
 from memory.safety import is_off_the_record, redact
-from memory.schema import Action, Decision
+from memory.schema import Action, Cause, Decision
 from memory.values import Clock, check_id, printable
 
 if TYPE_CHECKING:
@@ -39,12 +39,16 @@ class Observer:
         self._model = model
         self._clock = clock
 
-    def observe(self, message: str, grant: Grant, at: datetime | None, message_id: str | None) -> list[Decision]:
+    def observe(
+        self, message: str, grant: Grant, at: datetime | None, message_id: str | None, context: Sequence[Any] = ()
+    ) -> list[Decision]:
         job = self._job(message, grant, at, message_id)
         try:
             if is_off_the_record(job.text):
                 self._gate.write(grant, "observe", lambda transaction: transaction.settings.require_on())
-                return [Decision(action=Action.REJECT, memory_id=None, reason=OFF_THE_RECORD)]
+                return [
+                    Decision(action=Action.REJECT, memory_id=None, reason=OFF_THE_RECORD, cause=Cause.OFF_THE_RECORD)
+                ]
             return self._observe(grant, job)
         except SwitchedOff:
             return []
@@ -56,10 +60,16 @@ class Observer:
             return self._applier.commit(grant, job, self._by_rules(job), {}, queued=False)
         return self._read(grant, self._enqueue(grant, job))
 
-    def hear(self, message: str, grant: Grant, at: datetime | None, message_id: str | None) -> None:
+    def hear(
+        self, message: str, grant: Grant, at: datetime | None, message_id: str | None, context: Sequence[Any] = ()
+    ) -> None:
         """Queues a message, for `observe` or a worker to read."""
         if not is_off_the_record((job := self._job(message, grant, at, message_id)).text):
             self._enqueue(grant, job)
+
+    def preview(self, message: str, grant: Grant, at: datetime | None, context: Sequence[Any] = ()) -> list[Candidate]:
+        """What the message surely says, read on this device. It touches no storage and calls no language model."""
+        return self._by_rules(self._job(message, grant, at, None)).candidates
 
     def _enqueue(self, grant: Grant, job: Job) -> Job:
         def work(transaction: Transaction) -> Job:

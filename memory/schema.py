@@ -84,6 +84,27 @@ class Action(StrEnum):
     """The extraction model failed, so the message will be read again."""
 
 
+class Cause(StrEnum):
+    """Why something that was heard is not in use."""
+
+    SECRET = "secret"
+    OFF_THE_RECORD = "off_the_record"
+    HARM = "harm"
+    """The message discloses harm, so nothing in it is stored."""
+    UNSUPPORTED = "unsupported"
+    """A model proposed what the message does not bear out."""
+    UNSURE = "unsure"
+    SENSITIVE_GUESS = "sensitive_guess"
+    REJECTED_BEFORE = "rejected_before"
+    SWITCHED_OFF = "switched_off"
+    INVALID = "invalid"
+
+    @property
+    def is_private(self) -> bool:
+        """Whether the message's words must be kept from tutors too."""
+        return self not in (Cause.SECRET, Cause.UNSUPPORTED, Cause.INVALID)
+
+
 SOURCE_MARKS = {SourceType.USER_DECLARED: "[U]", SourceType.ASSESSED: "[A]", SourceType.MODEL_INFERRED: "[I]"}
 DEFAULT_CONFIDENCE = {SourceType.USER_DECLARED: 0.9, SourceType.ASSESSED: 0.8, SourceType.MODEL_INFERRED: 0.5}
 
@@ -176,6 +197,8 @@ class Decision(Value):
     memory_id: str | None
     reason: str
     content: str | None = None
+    cause: Cause | None = Field(default=None, exclude_if=lambda cause: cause is None)
+    """Set when something was left out, or waits because the reading was unsure."""
 
 
 def draft_statement(fields: Mapping[str, Any]) -> Statement:

@@ -6,7 +6,7 @@ from pydantic import Field, StrictBool
 
 from memory.errors import SwitchedOff
 from memory.grants import Grant, GrantKind
-from memory.schema import Category
+from memory.schema import Category, Cause
 from memory.values import Value
 
 MEMORY_OFF = "The learner has switched memory off, so nothing is stored. They can switch it on in their settings."
@@ -35,7 +35,7 @@ class Settings(Value):
         if not self.memory_enabled:
             raise SwitchedOff(MEMORY_OFF)
         if category and not self.allows(category):
-            raise SwitchedOff(KIND_OFF)
+            raise SwitchedOff(KIND_OFF, code=Cause.SWITCHED_OFF)
 
     def narrow(self, grant: Grant) -> Grant:
         if self.all_on() or grant.kind is GrantKind.OWNER:

@@ -22,6 +22,7 @@ from memory.schema import (
     MAX_QUOTE_LENGTH,
     Action,
     Category,
+    Cause,
     Decision,
     Evidence,
     MemoryItem,
@@ -89,8 +90,8 @@ class Applier:
             made = [*decisions, *(self._decide(transaction, job, c, verdicts.get(c, {})) for c in batch)]
             if start + _CANDIDATES_PER_COMMIT < len(candidates):
                 return made, False
-            if REMOVED in job.text and _rejection(SECRET) not in made:
-                made.append(_rejection(SECRET))
+            if REMOVED in job.text and _rejection(SECRET, Cause.SECRET) not in made:
+                made.append(_rejection(SECRET, Cause.SECRET))
             if failure and inbox.retry_later(transaction, job):
                 made.append(Decision(action=Action.QUEUED, memory_id=None, reason=f"{failure} It will be tried again."))
             else:
@@ -114,7 +115,7 @@ class Applier:
             )
         except (InvalidInput, AccessDenied) as refusal:
             transaction.note_breach(refusal.breach)
-            return _rejection(str(refusal))
+            return _rejection(str(refusal), Cause(refusal.code or Cause.INVALID))
 
     def _as_an_answer(self, transaction: Transaction, job: Job, statement: Statement) -> Decision | None:
         """Saying one side again, after being asked, settles the dispute."""
@@ -138,8 +139,8 @@ def _statement(candidate: Candidate, job: Job, grant: Grant) -> Statement:
     return Statement(**fields, confidence=DEFAULT_CONFIDENCE[source], evidence=(evidence,), valid_from=job.at)
 
 
-def _rejection(reason: str) -> Decision:
-    return Decision(action=Action.REJECT, memory_id=None, reason=reason)
+def _rejection(reason: str, cause: Cause = Cause.INVALID) -> Decision:
+    return Decision(action=Action.REJECT, memory_id=None, reason=reason, cause=cause)
 
 
 def _repeat(view: View, memory_id: str | None) -> Decision:

@@ -11,7 +11,7 @@ from memory.extraction.rules import interpret
 from memory.maturity import Breach
 from memory.properties import PropertyRegistry
 from memory.safety import REMOVED, gives_orders, holds_secret, is_sensitive, redact
-from memory.schema import MAX_QUOTE_LENGTH, SourceType, Statement
+from memory.schema import MAX_QUOTE_LENGTH, Cause, SourceType, Statement
 
 SECRET = "Passwords, phone numbers and addresses are never stored. Leave that part out."
 OFF_THE_RECORD = "You asked not to keep this, so no memory was made from it and no tutor will recall it."
@@ -37,11 +37,11 @@ def validate(statement: Statement) -> Statement:
     """Raises for what may never be stored. Evidence is kept without any secret in it."""
     kept = (statement.content, statement.value or "", statement.entity or "")
     if REMOVED in statement.content or any(holds_secret(text) for text in kept):
-        raise InvalidInput(SECRET)
+        raise InvalidInput(SECRET, code=Cause.SECRET)
     if statement.metadata and holds_secret(json.dumps(statement.metadata, ensure_ascii=False).replace('":', ":")):
-        raise InvalidInput(SECRET)
+        raise InvalidInput(SECRET, code=Cause.SECRET)
     if statement.source_type is SourceType.MODEL_INFERRED and _is_private(statement):
-        raise InvalidInput(SENSITIVE_GUESS, breach=Breach.SENSITIVE_GUESS)
+        raise InvalidInput(SENSITIVE_GUESS, breach=Breach.SENSITIVE_GUESS, code=Cause.SENSITIVE_GUESS)
     evidence = tuple(e.replace(quote=redact(e.quote)[:MAX_QUOTE_LENGTH]) for e in statement.evidence)
     return statement.model_copy(update={"evidence": evidence})
 

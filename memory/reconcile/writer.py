@@ -18,7 +18,18 @@ from memory.reconcile.detect import Relation, entity_key, is_rescheduled, is_vag
 from memory.reconcile.neighbours import already_held, neighbours
 from memory.reconcile.resolve import Related, Resolution, resolve
 from memory.reconcile.validate import check_reason, normalize, validate, why_held
-from memory.schema import MAX_EVIDENCE, Action, Change, Decision, Evidence, MemoryItem, Statement, Status, is_guess
+from memory.schema import (
+    MAX_EVIDENCE,
+    Action,
+    Cause,
+    Change,
+    Decision,
+    Evidence,
+    MemoryItem,
+    Statement,
+    Status,
+    is_guess,
+)
 
 REJECTED_BEFORE = "The learner rejected or erased this, so it is not stored again unless they say it anew."
 PAST_DEADLINE = "Its date has passed, so it is no longer coming up."
@@ -69,7 +80,7 @@ class Writer:
         new = validate(statement) if heard else self.prepare(statement, statement.valid_from or transaction.now)
         by_the_learner = transaction.is_owner and not heard and not is_guess(new)
         if not by_the_learner and tombstones.is_buried(transaction, new):
-            raise AccessDenied(REJECTED_BEFORE)
+            raise AccessDenied(REJECTED_BEFORE, code=Cause.REJECTED_BEFORE)
         new = capped(transaction.maturity, new).model_copy(update={"valid_from": new.valid_from or transaction.now})
         note_if_ungrounded(transaction, new)
         related = [(i, r) for i, r in self.related(transaction, new, heard) if _may_merge(new, i, r, heard, alias)]
