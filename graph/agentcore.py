@@ -59,6 +59,7 @@ class Invocation(Value):
     thread_id: str | None = None
     """Continues a thread from another session. Without it, a session has one thread with each tutor."""
     stream: bool = False
+    time_zone: str | None = None
 
 
 class Runtime:
@@ -112,7 +113,9 @@ class Runtime:
         if gate.documents.get(_SESSIONS, session_id) != mine:
             gate.documents.change(_SESSIONS, session_id, claim, tied_to=account.learner_id)
         thread_id = asked.thread_id or gate.keyring.digest("runtime-thread", session_id, agent_id)
-        return self._tutors.stream(str(account.learner_id), agent_id, asked.message, thread_id)
+        return self._tutors.stream(
+            str(account.learner_id), agent_id, asked.message, thread_id, time_zone=asked.time_zone
+        )
 
     async def _see_through(self, turn: Iterator[TurnEvent], queue: "asyncio.Queue[Event]", learner_id: str) -> None:
         """Runs on when the caller leaves, then does this learner's background work while the session is still up."""

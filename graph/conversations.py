@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
+from pydantic import Field
 
 from graph.agents.base import build_tutor
 from graph.tutors import TUTORS, tutor_named
@@ -24,10 +25,10 @@ from memory.episodes.values import CanvasAction, CanvasType
 from memory.errors import NotFound, PortableMemoryError
 from memory.layer import LearnerContext, MemoryStatus
 from memory.observing import MAX_MESSAGE_LENGTH
-from memory.schema import Decision
+from memory.schema import Cause, Decision
 from memory.service import PortableMemoryService
-from memory.threads import split_turn
-from memory.transcript import turns_and_canvases
+from memory.turn.threads import split_turn, text_of, zone_named
+from memory.turn.transcript import turns_and_canvases
 from memory.values import Value, check_id, clean_text
 
 _TURNS_AT_ONCE = 64
@@ -55,6 +56,13 @@ class ShownCanvas(Value):
     content: str
 
 
+class Dropped(Value):
+    """Something that was heard and left out."""
+
+    cause: Cause
+    reason: str
+
+
 class TurnResult(Value):
     type: Literal["result"] = "result"
     thread_id: str
@@ -65,6 +73,7 @@ class TurnResult(Value):
     """With `turn_id`, what a thumb is given to. None when the turn was not recorded, as when memory is off."""
     canvases: list[ShownCanvas]
     remembered: list[Decision]
+    dropped: list[Dropped] = Field(default_factory=list)
     memory_status: MemoryStatus
     memory_notice: str | None
 
@@ -98,10 +107,13 @@ class Conversations:
         self._locks: WeakValueDictionary[tuple[str, str], threading.Lock] = WeakValueDictionary()
         self._making_lock = threading.Lock()
 
-    def stream(self, learner_id: str, agent: str, text: str, thread_id: str | None = None) -> Iterator[TurnEvent]:
+    def stream(
+        self, learner_id: str, agent: str, text: str, thread_id: str | None = None, *, time_zone: str | None = None
+    ) -> Iterator[TurnEvent]:
         """Starts a turn, which runs to its end whether or not its events are read. A new id starts a new thread."""
         agent_id, text = tutor_named(agent).scope.agent_id, clean_text(text, name="message", limit=MAX_MESSAGE_LENGTH)
         thread_id = str(uuid.uuid4()) if thread_id is None else check_id(thread_id, "thread id")
+        zone_named(time_zone)
         with self._making_lock:
             lock = self._locks.setdefault((check_id(learner_id, "learner id"), thread_id), threading.Lock())
         events: SimpleQueue[TurnEvent | None] = SimpleQueue()
@@ -109,15 +121,17 @@ class Conversations:
         def run() -> None:
             try:
                 with lock:  # two turns at once would each save the thread without the other's messages
-                    for event in self._run(learner_id, agent_id, text, thread_id):
+                    for event in self._run(learner_id, agent_id, text, thread_id, time_zone):
                         events.put(event)
             finally:
                 events.put(None)
 
         return _read(events, self._pool.submit(run))
 
-    def turn(self, learner_id: str, agent: str, text: str, thread_id: str | None = None) -> TurnResult:
-        *_, result = self.stream(learner_id, agent, text, thread_id)
+    def turn(
+        self, learner_id: str, agent: str, text: str, thread_id: str | None = None, *, time_zone: str | None = None
+    ) -> TurnResult:
+        *_, result = self.stream(learner_id, agent, text, thread_id, time_zone=time_zone)
         assert isinstance(result, TurnResult)
         return result
 
@@ -142,14 +156,16 @@ class Conversations:
         """Waits for the turns that are still running."""
         self._pool.shutdown()
 
-    def _run(self, learner_id: str, agent_id: str, text: str, thread_id: str) -> Iterator[TurnEvent]:
+    def _run(
+        self, learner_id: str, agent_id: str, text: str, thread_id: str, time_zone: str | None
+    ) -> Iterator[TurnEvent]:
         graph = self._graph_of(agent_id).copy({"checkpointer": RecordCheckpointer(self._service, learner_id)})
         state: dict[str, Any] = {}
         speaking: str | None = None
         events: Iterator[Any] = graph.stream(
             {"messages": [HumanMessage(text)]},
             _config(thread_id),
-            context=LearnerContext(learner_id),
+            context=LearnerContext(learner_id, time_zone),
             stream_mode=["messages", "updates", "values"],
             durability="exit",
         )
@@ -172,7 +188,7 @@ class Conversations:
             turn_id=reply.turn_id,
             episode_id=reply.episode_id,
             canvases=reply.canvases,
-            **{name: state.get(name) for name in ("remembered", "memory_status", "memory_notice")},
+            **{name: state.get(name) for name in ("remembered", "dropped", "memory_status", "memory_notice")},
         )
 
     def _episodes_by_turn(self, learner_id: str, thread_id: str) -> dict[str, str]:
@@ -216,7 +232,7 @@ def _as_shown(said: Sequence[AnyMessage], episodes: dict[str, str]) -> ThreadMes
     return ThreadMessage(
         turn_id=turn_id,
         speaker="learner" if isinstance(said[0], HumanMessage) else "tutor",
-        text=_PARAGRAPH.join(message.text for message in words),
+        text=_PARAGRAPH.join(map(text_of, words)),
         episode_id=episodes.get(turn_id),
         canvases=[
             ShownCanvas(**{name: value for name, value in canvas.items() if name != "turn_id"})

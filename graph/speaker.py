@@ -9,12 +9,13 @@ from langchain_core.messages import AIMessage, AnyMessage, SystemMessage, ToolMe
 from langchain_core.tools import BaseTool
 
 from graph.offline.memory_talk import MEMORY_TOOLS
+from graph.offline.turn import Knowledge
 from graph.offline.tutor import OfflineTutor
-from memory.layer import Recalled
 from memory.models import failed_on_tools, model_error, refuses_tools
 from memory.recall.block import sanitize_context
 from memory.recall.fenced_model import NOTHING_TO_SAY, inject_memory_context
 from memory.structured import unobserved
+from memory.turn.turn import Recalled
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +30,12 @@ class Speaker:
         with suppress(NotImplementedError):
             self._with_tools = model.bind_tools(tools) if model else None
 
-    def reply(self, prompt: str, conversation: list[AnyMessage], recalled: Recalled) -> AIMessage:
-        request = [SystemMessage(prompt), *conversation]
+    def reply(self, prompt: str, conversation: list[AnyMessage], knowledge: Knowledge) -> AIMessage:
+        request, recalled = [SystemMessage(prompt), *conversation], knowledge.recalled
         if self._model is None:
-            return recalled.fence(self._offline).invoke(request)
+            return recalled.fence(self._offline.knowing(knowledge)).invoke(request)
         if self._with_tools is None:
-            return self._reply_with_planned_tools(self._model, request, recalled)
+            return self._reply_with_planned_tools(self._model, request, knowledge)
         if sum(bool(getattr(message, "tool_calls", None)) for message in conversation) >= _MAX_TOOL_ROUNDS:
             return _reply_in_words(self._model, request, recalled)
         try:
@@ -46,17 +47,18 @@ class Speaker:
                 return _reply_in_words(self._model, request, recalled)
         log.info("The model cannot call tools, so the built-in rules will choose them.")
         self._with_tools = None
-        return self._reply_with_planned_tools(self._model, request, recalled)
+        return self._reply_with_planned_tools(self._model, request, knowledge)
 
     def _reply_with_planned_tools(
-        self, model: BaseChatModel, request: list[AnyMessage], recalled: Recalled
+        self, model: BaseChatModel, request: list[AnyMessage], knowledge: Knowledge
     ) -> AIMessage:
         """The offline tutor picks the tools. It also reports on the record, which a weak model would embroider."""
-        planned = unobserved().run(self._offline.invoke, inject_memory_context(request, recalled.block))
+        offline, recalled = self._offline.knowing(knowledge), knowledge.recalled
+        planned = unobserved().run(offline.invoke, inject_memory_context(request, ""))
         if planned.tool_calls:
             return planned
         if request[-1].name in MEMORY_TOOLS:
-            return recalled.fence(self._offline).invoke(request)
+            return recalled.fence(offline).invoke(request)
         return _reply_in_words(model, request, recalled)
 
 

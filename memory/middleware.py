@@ -13,7 +13,7 @@ from memory.nodes import MARK, LearnerMemory
 from memory.providers import MemoryProviderRegistry
 from memory.scopes import Scope
 from memory.service import PortableMemoryService
-from memory.threads import learner_messages
+from memory.turn.threads import split_turn
 
 try:
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
@@ -28,6 +28,7 @@ __all__ = ["LearnerMemoryMiddleware"]
 
 class _State(AgentState[Any]):
     remembered: NotRequired[Annotated[list[dict[str, Any]], OmitFromInput]]
+    dropped: NotRequired[Annotated[list[dict[str, str]], OmitFromInput]]
     memory_status: NotRequired[Annotated[str, OmitFromInput]]
     memory_notice: NotRequired[Annotated[str | None, OmitFromInput]]
 
@@ -47,6 +48,7 @@ class LearnerMemoryMiddleware(AgentMiddleware[_State, Any]):
         tools: bool = False,
     ) -> None:
         self._memory = LearnerMemory(service, scope, learner_key=learner_key, providers=providers)
+        self._memory._may_ask = True
         self.tools = self._memory.tools() if tools else []
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
@@ -56,7 +58,7 @@ class LearnerMemoryMiddleware(AgentMiddleware[_State, Any]):
         except AccessDenied:
             new = takewhile(lambda message: MARK not in message.response_metadata, reversed(state["messages"]))
             return {"messages": [RemoveMessage(id=str(m.id)) for m in new if not isinstance(m, ToolMessage)]}
-        said = learner_messages(state["messages"])
+        said = [message for message in split_turn(state["messages"])[1] if message.type == "human"]
         return {"messages": [m.model_copy(update={"response_metadata": {**m.response_metadata, **mark}}) for m in said]}
 
     def wrap_model_call(

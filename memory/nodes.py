@@ -13,12 +13,13 @@ from langgraph.graph import START, StateGraph
 from langgraph.runtime import get_runtime
 
 from memory.errors import InvalidInput, StorageError
-from memory.layer import LearnerContext, MemoryLayer, MemoryState, TurnReport, _trouble
+from memory.layer import LearnerContext, MemoryLayer, MemoryState, TurnReport
 from memory.providers import MemoryProviderRegistry
 from memory.recall.fenced_model import Briefed, FencedModel, Model
 from memory.scopes import Scope
 from memory.service import PortableMemoryService
-from memory.threads import (
+from memory.tools import memory_tools
+from memory.turn.threads import (
     anothers_thread,
     as_messages,
     claimed_learner,
@@ -28,7 +29,6 @@ from memory.threads import (
     session_id,
     split_turn,
 )
-from memory.tools import memory_tools
 
 __all__ = ["LearnerContext", "LearnerMemory", "MemoryLayer", "MemoryState", "TurnReport"]
 
@@ -55,6 +55,7 @@ class LearnerMemory:
         self._layer = MemoryLayer(service, scope, providers=providers, learner_key=learner_key)
         self._learner_key = learner_key
         self._threads = service._threads
+        self._may_ask = False  # with nothing to note that it was asked, a question would end every reply
 
     def wrap(self, model: Model) -> BaseChatModel:
         """The model with the learner's memories in each prompt, and out of the graph's state and streams."""
@@ -63,7 +64,7 @@ class LearnerMemory:
         return FencedModel.around(model, self._brief)
 
     def add_to(self, builder: Builder, *, after: str, compact: bool = False) -> Builder:
-        """Adds a check on entry, and a node that stores what the learner said once the node `after` has answered.
+        """Adds a step on entry that queues the message, and a node that stores it once the node `after` has answered.
 
         With `compact`, a long thread's oldest messages give way to a summary.
         """
@@ -71,6 +72,7 @@ class LearnerMemory:
             raise InvalidInput(f"add_to takes a StateGraph that has the node {after!r} and is not compiled yet.")
         if "messages" not in builder.channels:
             raise InvalidInput("Memory reads the conversation from the state's `messages`. Add that key to the state.")
+        self._may_ask = True
         name = f"{_NODE}_after_{after}" if _NODE in builder.nodes else _NODE
 
         # These take Any, or LangGraph would add our state's keys to the graph.
@@ -130,18 +132,16 @@ class LearnerMemory:
             ]
             with suppress(StorageError):
                 self._threads.claim(learner_id, thread, names[:-1], {names[0], names[-1]})
-        self._ours(state)
-        try:
-            self._layer._note_thread(learner_id)
-        except Exception as error:  # noqa: BLE001 - memory never breaks a lesson
-            _trouble("set-up", error)
+        self._layer._open(self._layer._turn(self._ours(state)))
         return learner_id
 
     def _brief(self, prompt: list[BaseMessage]) -> Briefed:
         state = self._ours({"messages": prompt})
-        recalled = self._layer.recall(state)
+        settled = self._layer._turn(state).settle()
+        recalled = self._layer.recall(state, may_ask=self._may_ask)
         kept = {name: value for name, value in recalled.update.items() if value is not None}
-        return Briefed(recalled.block, marks={MARK: {"learner_id": state["learner_id"], **kept}})
+        kept |= {"remembered": settled} if settled else {}
+        return recalled.briefed._replace(marks={MARK: {"learner_id": state["learner_id"], **kept}})
 
     def _extract(self, given: Any) -> dict[str, Any]:
         """Empty while the turn is still going on."""
@@ -153,8 +153,10 @@ class LearnerMemory:
         if marks:
             state["recalled_ids"] = [memory_id for mark in marks for memory_id in mark.get("recalled_ids", ())]
         of_recall = {name: value for mark in marks for name, value in mark.items() if name in _REPORT}
-        stored = self._layer.extract(state) if self._layer._scope.can_write else {"remembered": []}
-        return {**_REPORT, **of_recall, **stored}
+        # The prompt may not have held the question, in which case the answer is still to be taken.
+        settled = [notice for mark in marks for notice in mark.get("remembered", ())]
+        state["remembered"] = settled or self._layer._turn(state).settle()
+        return {**_REPORT, **of_recall, **self._layer.extract(state)}
 
     def _compact(self, given: Any) -> dict[str, Any]:
         """The summary takes the place of the first message that goes, so it too needs no key of its own."""

@@ -1,16 +1,31 @@
 """LangGraph's store interface, as seen through one grant."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from itertools import islice
 from typing import Any
 
 from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, Result, SearchItem, SearchOp
 
-from memory import keyed
+from memory import inbox, keyed
+from memory.access.view import View
+from memory.asking import Question
+from memory.extraction.candidate import Candidate
 from memory.grants import Grant
+from memory.maturity import Breach
 from memory.prompting import Briefing, Wanted, brief
+from memory.recall.echo import without_echo
+from memory.reconcile import disputes
+from memory.safety import redact
+from memory.schema import Decision
 from memory.service import PortableMemoryService
 from memory.storeops import Namespace
+from memory.values import printable
+
+_RETRIES_PER_TURN = 3
+_MAX_WORDINGS = 2_000
 
 
 class ScopedStore(BaseStore):
@@ -32,11 +47,75 @@ class ScopedStore(BaseStore):
         """The fenced block for a prompt: standing needs, what bears on the message, and the last lesson."""
         return self._recall(message, Wanted()).block
 
+    # What a `Turn` does to the record.
+
     def _recall(self, message: str, wanted: Wanted) -> Briefing:
         engine = self.service._engine
         return self.service._gate.read(
             self.grant, "search", lambda v: brief(v, engine, message, wanted), purpose=self._purpose
         )
+
+    def _now(self) -> datetime:
+        return self.service._gate._clock()
+
+    def _require_on(self) -> None:
+        self.service.settings.get(self.grant.learner_id).require_on()
+
+    def _preview(self, text: str, at: datetime, context: Sequence[Any]) -> list[Candidate]:
+        return self.service._observer.preview(text, self.grant, at, context)
+
+    def _hear(self, text: str, at: datetime, message_id: str | None, context: Sequence[Any]) -> None:
+        self._withdraw(text, message_id)
+        self.service._observer.hear(text, self.grant, at, message_id, context)
+
+    def _observe(self, text: str, at: datetime, message_id: str | None, context: Sequence[Any]) -> list[Decision]:
+        self._withdraw(text, message_id)
+        return self.service._observer.observe(text, self.grant, at, message_id, context)
+
+    def _withdraw(self, text: str, message_id: str | None) -> None:
+        """A message may have been queued before it had its id, or before a graph redacted it. Only this one counts."""
+        gate, grant = self.service._gate, self.grant
+        for job in gate.peek(grant.learner_id, inbox.waiting):
+            same_id, same_text = job.message_id == message_id, job.text == redact(without_echo(printable(text)))
+            if job.grant_id == grant.grant_id and not job.failures and same_id != same_text:
+                gate.write(grant, "queue", partial(inbox.remove, job=job))
+
+    def _resume(self) -> None:
+        self.service._observer.resume(self.grant.learner_id)
+
+    def _retry(self) -> list[Decision]:
+        """Reads a few waiting messages. What came of another agent's is not for this one to know."""
+        read = self.service._observer.drain(self.grant.learner_id, limit=_RETRIES_PER_TURN)
+        return [decision for job, made in read if job.grant_id == self.grant.grant_id for decision in made]
+
+    def _question(self) -> Question | None:
+        return self.service._asker.question(self.grant)
+
+    def _questions(self) -> list[Question]:
+        """Asked or not. They are only for comparing with a reply, so the look is not audited."""
+        found = self.service._gate.glance(self.grant, disputes.open_disputes)
+        return [Question(dispute.disputed.memory_id, disputes.question(dispute)) for dispute in found]
+
+    def _asked(self, memory_id: str) -> None:
+        self.service._asker.asked(self.grant, memory_id)
+
+    def _answer(self, memory_id: str, text: str) -> Decision | None:
+        return self.service._asker.answer(self.grant, memory_id, text)
+
+    def _rate(self, session_id: str, thumbs: str, turn_id: str) -> None:
+        self.service.episodes._rate_session(session_id, self.grant, thumbs=thumbs, turn_id=turn_id)
+
+    def _wordings(self, memory_ids: Sequence[str] | None) -> dict[str, str]:
+        """Of these memories, or with None of the newest."""
+
+        def work(view: View) -> dict[str, str]:
+            entries = view.entries(newest_first=True) if memory_ids is None else map(view.entry, memory_ids)
+            return {entry.item.memory_id: entry.item.content for entry in islice(entries, _MAX_WORDINGS) if entry}
+
+        return self.service._gate.glance(self.grant, work)
+
+    def _record(self, session_id: str, turns: object, canvases: object, breaches: Iterable[Breach]) -> None:
+        self.service.episodes._append(session_id, turns, self.grant, None, canvases, breaches)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         return [self._run(op) for op in ops]

@@ -9,14 +9,13 @@ from langchain_core.tools import BaseTool, tool
 from langgraph.prebuilt import InjectedState
 
 from memory.errors import InvalidInput, PortableMemoryError
-from memory.extraction.rules import extract_by_rules
 from memory.layer import MemoryLayer
 from memory.maturity import Breach
 from memory.recall.block import SHORT_ID
 from memory.recall.echo import without_echo
 from memory.schema import MAX_QUOTE_LENGTH, Evidence, SourceType, Status
 from memory.store import ScopedStore
-from memory.threads import learner_messages
+from memory.turn.turn import Turn
 from memory.values import utc_now
 from memory.words import same_words, terms
 
@@ -62,7 +61,7 @@ def memory_tools(layer: MemoryLayer, read: Callable[[Any], Mapping[str, Any]] = 
         Otherwise it counts as your guess."""
 
         def work(store: ScopedStore) -> tuple[dict[str, Any], dict[str, Any]]:
-            evidence = _grounding(read(state), learner_quote, new_content)
+            evidence = _grounding(layer._turn(read(state)), learner_quote, new_content)
             item = store.service.correct_memory(
                 store.service.find_id(memory_id, grant=store.grant),
                 new_content,
@@ -110,13 +109,13 @@ def memory_tools(layer: MemoryLayer, read: Callable[[Any], Mapping[str, Any]] = 
     return [recall_lessons, search_memory, correct_memory, show_memory_history, export_memory]
 
 
-def _grounding(state: Mapping[str, Any], quote: str, content: str) -> list[Evidence]:
+def _grounding(turn: Turn, quote: str, content: str) -> list[Evidence]:
     """A correction is the learner's own only if they just said the quote, and the quote holds the new wording."""
     if not quote.strip():
         return []
-    for message in learner_messages(state["messages"]):
+    for message in turn.said:
         if same_words(quote) in same_words(without_echo(message.text)):
-            if _states(message.text, quote, content):
+            if _states(turn, message.text, quote, content):
                 return [Evidence(quote=quote[:MAX_QUOTE_LENGTH], at=utc_now(), message_id=message.id)]
             return []
     raise InvalidInput(
@@ -125,11 +124,11 @@ def _grounding(state: Mapping[str, Any], quote: str, content: str) -> list[Evide
     )
 
 
-def _states(message: str, quote: str, content: str) -> bool:
+def _states(turn: Turn, message: str, quote: str, content: str) -> bool:
     """The content adds no word to the quote, and its clause in the message neither asks it nor says the opposite."""
     wording = _wording(content)
-    by_rules = {same_words(found.content) for found in extract_by_rules(quote, utc_now()).candidates}
-    if not wording or not (wording <= _wording(quote) or same_words(content) in by_rules):
+    stated = {same_words(found.content) for found in turn.preview(quote)}
+    if not wording or not (wording <= _wording(quote) or same_words(content) in stated):
         return False
     quoted = _wording(quote)
     return all(

@@ -51,6 +51,9 @@ class ChatRequest(Value):
         None, min_length=1, max_length=MAX_ID_LENGTH, description="Continues that thread, or starts it."
     )
     stream: bool = False
+    time_zone: str | None = Field(
+        None, description='The learner\'s, which "tomorrow" depends on.', examples=["America/Los_Angeles"]
+    )
 
 
 @router.post(
@@ -60,7 +63,9 @@ class ChatRequest(Value):
 )
 async def chat(asked: ChatRequest, learner_id: LearnerId, tutors: Tutors) -> TurnResult | StreamingResponse:
     """One turn with a tutor. It runs to its end, and is remembered, even if the client leaves."""
-    events = without_blocking(tutors.stream(learner_id, asked.agent_id, asked.message, asked.thread_id))
+    events = without_blocking(
+        tutors.stream(learner_id, asked.agent_id, asked.message, asked.thread_id, time_zone=asked.time_zone)
+    )
     first = await anext(events)  # a refused message gets its own status, not a stream
     if asked.stream:
         return StreamingResponse(_encoded(first, events), media_type=_STREAM, headers={"X-Accel-Buffering": "no"})

@@ -10,11 +10,11 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 from memory.errors import AccessDenied, PortableMemoryError
-from memory.extraction.rules import extract_by_rules
+from memory.extraction.candidate import Candidate
 from memory.nodes import MemoryLayer
 from memory.recall.block import SHORT_ID
-from memory.schema import Action, Decision, SourceType, Status
-from memory.threads import learner_messages
+from memory.schema import MemoryItem, SourceType, Status
+from memory.turn.threads import learner_messages
 from memory.values import utc_now
 
 log = logging.getLogger(__name__)
@@ -27,11 +27,7 @@ _THEMES = (
     "robotics|astronomy|space|fishing|camping|drama|Star Wars|Harry Potter|Marvel|K-pop"
 )
 _PLURAL_THEMES = "video game|dinosaur|horse|dog|cat|animal|robot|comic|car|train|movie"
-_INTEREST = re.compile(
-    r"(?:likes|loves|enjoys|plays|does|prefers|is (?:really )?(?:into|interested in)|hobby is|favou?rite \w+ is) "
-    rf"(?:(?:playing|watching|doing|the|to|play|examples|about|with) )*(?:({_THEMES})|({_PLURAL_THEMES})s)\b",
-    re.IGNORECASE,
-)
+_INTEREST = re.compile(rf"\b(?:({_THEMES})|({_PLURAL_THEMES})s)\b", re.IGNORECASE)
 _SPELLING = {theme.lower(): theme for theme in _THEMES.split("|")}
 _MINUTES = re.compile(r"\b(\d{1,3}|five|ten|fifteen)[ -]?min(?:ute)?s?\b", re.IGNORECASE)
 _NUMBER_WORDS = {"five": 5, "ten": 10, "fifteen": 15}
@@ -51,6 +47,7 @@ class Known(NamedTuple):
     """Empty for what was said in this turn, which is stored only after the reply."""
     at: datetime | None = None
     metadata: Mapping[str, Any] = MappingProxyType({})
+    interest: str | None = None
 
     @property
     def short_id(self) -> str:
@@ -61,21 +58,24 @@ class Known(NamedTuple):
 class Circumstances:
     known: list[Known]
     """Newest first."""
-    said: str = ""
+    said: str
+    now: datetime
+    """In the learner's time zone."""
 
     @classmethod
     def read(cls, layer: MemoryLayer, state: Mapping[str, Any]) -> Self:
-        said = learner_said(state)
-        stated = extract_by_rules(said, utc_now().astimezone()).candidates
-        known = [Known(found.content, found.category, found.due) for found in stated]
+        turn, now = layer._turn(state), utc_now().astimezone()
+        known = [Known(new.content, new.category, new.due, interest=interest_in(new)) for new in turn.preview()]
         with lesson_goes_on():
-            store = layer.store(state)
+            now, store = turn.now, turn.store
             known += (
-                Known(m.content, m.category, m.due, m.source_type, m.memory_id, m.updated_at, m.metadata)
+                Known(
+                    m.content, m.category, m.due, m.source_type, m.memory_id, m.updated_at, m.metadata, interest_in(m)
+                )
                 for m in reversed(store.service.get_profile(grant=store.grant).memories)
                 if m.status is Status.ACTIVE
             )
-        return cls(known, said)
+        return cls(known, turn.text, now)
 
     def declared(self, *categories: str) -> list[Known]:
         return [k for k in self.known if k.category in categories and k.source == SourceType.USER_DECLARED]
@@ -91,13 +91,15 @@ class Circumstances:
 
     @property
     def interests(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, (interest_in(k.content) for k in self.declared("preference", "fact")))))
+        return list(
+            dict.fromkeys(k.interest for k in self.known if k.interest and k.source == SourceType.USER_DECLARED)
+        )
 
     @property
     def minutes(self) -> int | None:
         """How long they have, if that is short."""
         for known in self.declared("constraint"):
-            if known.at and utc_now() - known.at > _ONE_SITTING and not _ROUTINE.search(known.content):
+            if known.at and self.now - known.at > _ONE_SITTING and not _ROUTINE.search(known.content):
                 continue  # "I only have ten minutes" was about that day
             if found := _MINUTES.search(known.content):
                 minutes = _NUMBER_WORDS.get(found[1].lower()) or int(found[1])
@@ -109,21 +111,28 @@ class Circumstances:
     @property
     def hurried_now(self) -> bool:
         """Whether this very message says that time is short."""
-        return type(self)([known for known in self.known if not known.memory_id], self.said).minutes is not None
+        return (
+            type(self)([known for known in self.known if not known.memory_id], self.said, self.now).minutes is not None
+        )
 
     @property
     def goals(self) -> list[Known]:
         """The nearest deadline first, then the newest. One whose day has passed steers nothing."""
-        goals = [goal for goal in self.declared("goal") if not goal.due or goal.due >= _today()]
+        goals = [goal for goal in self.declared("goal") if not goal.due or goal.due >= self.now.date()]
         return sorted(goals, key=lambda goal: goal.due or date.max)
 
     @property
     def imminent(self) -> list[Known]:
-        return [goal for goal in self.goals if goal.due and (goal.due - _today()).days <= _SOON_DAYS]
+        return [goal for goal in self.goals if goal.due and (goal.due - self.now.date()).days <= _SOON_DAYS]
 
 
-def interest_in(content: str) -> str | None:
-    found = _INTEREST.match(content)
+def interest_in(known: Candidate | MemoryItem) -> str | None:
+    """A way of learning counts too, for the sake of "examples about football"."""
+    own = known.property == "favorite" or (known.property in ("likes", "hobby", "learning_style") and not known.entity)
+    text = known.value or ""
+    if known.property == "learning_style":
+        text = text.partition(" about ")[2]
+    found = _INTEREST.search(text) if own and not known.negated else None
     return (_SPELLING[found[1].lower()] if found[1] else found[2].lower()) if found else None
 
 
@@ -140,13 +149,3 @@ def lesson_goes_on() -> Iterator[None]:
         pass
     except PortableMemoryError as error:
         log.warning("The lesson went on without memory. %s", error)
-
-
-def notices(decision: Decision | None) -> list[dict[str, Any]]:
-    """For the `changed` of a tool's artifact: only a commit is announced."""
-    silent = (Action.UNCHANGED, Action.REJECT, Action.QUEUED)
-    return [decision.model_dump(mode="json")] if decision and decision.action not in silent else []
-
-
-def _today() -> date:
-    return utc_now().astimezone().date()

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from graph.agents.circumstances import Circumstances, lesson_goes_on, notices
+from graph.agents.circumstances import Circumstances, lesson_goes_on
 from memory.nodes import MemoryLayer
 from memory.schema import MAX_QUOTE_LENGTH, Action, Decision, Evidence, SourceType, Status
-from memory.threads import learner_messages
+from memory.turn.threads import learner_messages
+from memory.turn.turn import notices
 from memory.values import utc_now
 
 _IMPROVED = re.compile(

@@ -8,7 +8,7 @@ from random import Random
 from typing import Any
 
 from graph.agents import maths
-from graph.agents.circumstances import Circumstances, learner_said, lesson_goes_on, notices
+from graph.agents.circumstances import Circumstances, learner_said, lesson_goes_on
 from graph.agents.improvement import Claim, find_claim, store_claim
 from graph.agents.maths.marking import written_answer
 from graph.agents.planning import CHECK_SET, Planner, set_size
@@ -16,8 +16,9 @@ from graph.agents.sheets import Desk, Sheet
 from memory.mastery import SkillMap
 from memory.nodes import MemoryLayer
 from memory.store import ScopedStore
-from memory.threads import learner_messages
-from memory.transcript import canvas
+from memory.turn.threads import learner_messages
+from memory.turn.transcript import canvas
+from memory.turn.turn import notices
 
 Result = tuple[dict[str, Any], dict[str, Any]]
 _SEE_BLOCK = "Read it in the learner_memory block of your instructions."

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from graph.agents import maths
 from graph.agents.maths.notation import normalise
-from memory.threads import split_turn
-from memory.transcript import tool_results
+from memory.turn.threads import split_turn, text_of
+from memory.turn.transcript import tool_results
 
 
 class Sheet(BaseModel, frozen=True):
@@ -47,7 +47,7 @@ class Desk:
             [Sheet.model_validate(sheet) for result in tool_results(part) for sheet in result.get("sheets", ())]
             for part in (earlier, turn)
         )
-        spoken = [m.text for m in earlier if m.type != "tool"] + [m.text for m in turn if m.type == "human"]
+        spoken = [text_of(m) for m in earlier if m.type != "tool"] + [text_of(m) for m in turn if m.type == "human"]
         return cls([*seen, *new], seen, spoken)
 
     @property

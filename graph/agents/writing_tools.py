@@ -10,12 +10,13 @@ from langchain_core.tools import BaseTool, tool
 from langgraph.prebuilt import InjectedState
 
 from graph.agents import writing
-from graph.agents.circumstances import Circumstances, Known, learner_said, lesson_goes_on, notices
+from graph.agents.circumstances import Circumstances, Known, learner_said, lesson_goes_on
 from graph.agents.improvement import Claim, find_claim, store_claim
 from graph.agents.writing.outlines import outline
 from graph.agents.writing.patterns import HABITS
 from memory.nodes import MemoryLayer
-from memory.transcript import canvas
+from memory.turn.transcript import canvas
+from memory.turn.turn import notices
 from memory.values import shorten
 from memory.words import same_words
 

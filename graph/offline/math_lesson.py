@@ -76,7 +76,7 @@ def _answer_or_problem(turn: Turn) -> Call | None:
         if task.answer:
             working = _mid_problem(turn) and turn.says(r"\b(so|then)\b")
             return Call("check_answer", {"answer": task.answer, "problem": "" if working else task.problem})
-        hint = turn.says(r"\bhint\b") or (turn.wants("hints") and not turn.says(SHOW_ME))
+        hint = turn.says(r"\bhint\b") or ((turn.wants("hints") or turn.wants("try_first")) and not turn.says(SHOW_ME))
         return Call("give_hint" if hint else "solve_problem", {"problem": task.problem})
     return Call("check_answer", {"answer": answer}) if answer and not turn.statements else None
 

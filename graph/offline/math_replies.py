@@ -75,9 +75,9 @@ def _onward(value: _Value) -> str:
 
 
 def _worked(turn: Turn, solution: _Value) -> str:
-    short = turn.wants("brief") and not turn.wants("detailed") and not turn.says(SHOW_ME)
+    short = turn.wants_it_brief and not turn.says(SHOW_ME)
     steps = [solution["hint"]] if short else [f"{n}. {step}" for n, step in enumerate(solution["steps"], 1)]
-    picture = [f"```\n{solution['sketch']}\n```"] if solution["sketch"] and turn.wants("visual") else []
+    picture = [f"```\n{solution['sketch']}\n```"] if solution["sketch"] and turn.wants("pictures") else []
     return "\n".join([solution["problem"], *picture, *steps, f"Answer: {solution['answer']}"])
 
 
@@ -87,7 +87,7 @@ def _checked(turn: Turn, verdict: _Value) -> str:
         return explanation
     if verdict.get("unfinished"):
         return explanation if "Keep going" in explanation or "Try" in explanation else f"{explanation} Have another go."
-    unwanted = turn.wants("brief") and not turn.wants("hints")
+    unwanted = turn.wants("short") and not turn.wants("hints")
     repeated = verdict["hint"] in explanation or any(
         verdict["hint"] in said for said in turn.replies[:2] if "Hint:" in said
     )

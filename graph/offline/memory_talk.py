@@ -1,14 +1,18 @@
 """The offline tutor's answers about the learner's record: what it knows, why, corrections and exports."""
 
 from graph.offline.questions import read_question
-from graph.offline.turn import Call, ToolResult, Turn
-from memory.extraction.rules import extract_by_rules
-from memory.recall.block import Note
-from memory.values import shorten, utc_now
+from graph.offline.turn import Call, Note, ToolResult, Turn
+from memory.recall.block import as_shown
+from memory.schema import SourceType, Status
+from memory.values import shorten
 from memory.words import terms
 
 MEMORY_TOOLS = ("recall_lessons", "search_memory", "correct_memory", "show_memory_history", "export_memory")
-_SOURCES = {"[U]": "you told me", "[A]": "from your answers", "[I]": "only a guess"}
+_SOURCES = {
+    SourceType.USER_DECLARED: "you told me",
+    SourceType.ASSESSED: "from your answers",
+    SourceType.MODEL_INFERRED: "only a guess",
+}
 _LONGEST_REQUEST = 400
 
 _EVERYTHING = (
@@ -71,11 +75,14 @@ def answer(turn: Turn, result: ToolResult) -> str | Call:
     if turn.says(_HISTORY):
         note = _closest(found, query)
         return Call("show_memory_history", {"memory_id": note.short_id}) if note else "I have no memory like that."
-    return _answer_question(question.answers(found) if (question := read_question(turn)) else [])
+    question = read_question(turn)
+    # A property answers however its note is worded, so the search need not have found it.
+    in_use = [note for note in turn.notes if note.item.status is Status.ACTIVE]
+    return _answer_question(question.answers(in_use if question.properties else found) if question else [])
 
 
 def _describe(note: Note) -> str:
-    return f"{note.content} ({_SOURCES[note.mark]})"
+    return f"{note.content} ({_SOURCES[note.source]})"
 
 
 def _lessons(turn: Turn) -> str:
@@ -95,7 +102,7 @@ def _everything(notes: list[Note], *, more: bool) -> str:
 
 def _coverage(note: Note, query: str) -> float:
     wanted = set(terms(query))
-    return len(wanted & set(terms(f"{note.content} {note.subject} {note.category}"))) / max(len(wanted), 1)
+    return len(wanted & set(terms(note.words))) / max(len(wanted), 1)
 
 
 def _closest(notes: list[Note], query: str) -> Note | None:
@@ -114,7 +121,7 @@ def _correction(turn: Turn, note: Note | None) -> str | Call:
     reword = turn.says(_REWORD)
     if note is None:
         return "I have no memory like that, so I changed nothing." if reword else "Thanks for putting me right."
-    stated = extract_by_rules(reword[2], utc_now()).candidates if reword else turn.statements
+    stated = turn.preview(reword[2]) if reword else turn.statements
     words = reword[2] if reword else stated[0].quote
     content = stated[0].content if stated else shorten(words[:1].upper() + words[1:], 300)
     reason = "You asked for this correction in a lesson."
@@ -128,5 +135,8 @@ def _history(note: Note | None) -> str:
         return "I can no longer see that memory."
     if not note.versions:
         return f"{_describe(note)}. I can see no earlier version of it."
-    steps = (f"- Version {v.number}, {v.day}: {v.content} ({_SOURCES[v.mark]}). {v.reason}" for v in note.versions)
+    steps = (
+        f"- Version {v.version}, {v.updated_at:%Y-%m-%d}: {_describe(Note(v))}. {as_shown(v.reason)}"
+        for v in note.versions
+    )
     return "\n".join(["Here is how that memory changed:", *steps])

@@ -1,18 +1,19 @@
-"""The offline tutor as a chat model, so that it runs in the same graph, with the same tools and prompt."""
+"""The offline tutor as a chat model, so that it runs in the same graph, with the same tools and notes."""
 
 import re
 import uuid
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolCall
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from pydantic import PrivateAttr
 
 from graph.offline import memory_talk
-from graph.offline.turn import Call, Turn
+from graph.offline.turn import Call, Knowledge, Turn
 from memory.safety import holds_secret
-from memory.transcript import spoken_feedback
+from memory.turn.transcript import spoken_feedback
 
 _GREETING = r"^\W*(hi+|hello|he+y+|hiya|yo|sup|what'?s up|ok|okay|yes|help|what can (you|u) do)\b"
 _LEAVING = (
@@ -36,19 +37,26 @@ class OfflineTutor(BaseChatModel):
     title: str
     lesson: Lesson
     introduces_itself: bool = True
+    _knowledge: Knowledge = PrivateAttr()
+
+    def knowing(self, knowledge: Knowledge) -> Self:
+        """A copy for one reply. What it knows is private, so that no callback is given it as a parameter."""
+        tutor = self.model_copy()
+        tutor._knowledge = knowledge
+        return tutor
 
     @property
     def _llm_type(self) -> str:
         return "offline-tutor"
 
     def _generate(self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **_: Any) -> ChatResult:
-        text, calls = self._reply(Turn.read(messages))
+        text, calls = self._reply(Turn.read(messages, self._knowledge))
         return ChatResult(generations=[ChatGeneration(message=AIMessage(text, tool_calls=calls))])
 
     def _stream(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **_: Any
     ) -> Iterator[ChatGenerationChunk]:
-        text, calls = self._reply(Turn.read(messages))
+        text, calls = self._reply(Turn.read(messages, self._knowledge))
         for line in text.splitlines(keepends=True):
             yield ChatGenerationChunk(message=AIMessageChunk(content=line))
         yield ChatGenerationChunk(message=AIMessageChunk(content="", tool_calls=calls))

@@ -5,8 +5,10 @@ from typing import Any
 
 from graph.agents.circumstances import interest_in
 from graph.agents.writing import explain_topic, find_draft
+from graph.agents.writing.finding import asks_for_an_opinion, find_prose
 from graph.agents.writing_tools import claims_progress
 from graph.offline.turn import Call, Turn
+from memory.schema import SourceType, Status
 
 OFFER = "Paste a draft and I'll comment on it, ask for an outline, or ask me about a thesis, paragraphs or commas."
 _SHAPE = "```\n[claim] -> [evidence] -> [why it matters]\n```"
@@ -40,6 +42,9 @@ def teach(turn: Turn) -> str | Call | None:
             "start_check": _check,
         }
         return wordings[turn.result.call.name](turn, turn.result.value)
+    # However much a piece says about its narrator, it is there to be read.
+    if prose := find_prose(turn.text, invited=any(map(asks_for_an_opinion, turn.earlier[:1]))):
+        return Call("review_draft", {"draft": prose})
     draft = find_draft(turn.text)
     pasted = draft and (draft != turn.text or len(draft) > _LONGEST_REQUEST)
     if not pasted and (turn.says(_WRITE_IT) or turn.says(_PLAN) or turn.says(_ASSIGNMENT)):
@@ -63,6 +68,8 @@ def stumped(turn: Turn) -> str | None:
     if turn.says(_GRADE):
         then = "Fix the points that I raised, and send it again." if reviewed else "Paste it and I'll comment on it."
         return f"I don't give grades, because my rules can't judge your ideas. {then}"
+    if asks_for_an_opinion(turn.text) and not reviewed:
+        return "Paste it and I'll comment on it."
     if reviewed and turn.says(r"\bfix\b|\bmean\b|\bdon'?t (?:get|understand)\b|^\W*(?:huh|idk|how|what)\W*$"):
         return (
             "Take the first point only. Find the quoted words in your draft, change them, and send me that sentence "
@@ -94,7 +101,7 @@ def _explain(turn: Turn) -> str | None:
     parts = [topic.explanation, f"An example: {topic.example}"]
     if turn.wants("examples"):
         parts.reverse()
-    elif turn.wants("brief"):
+    elif turn.wants("short"):
         return parts[0]
     if interest := _interest(turn):
         parts.append(f"Your turn: try one about {interest}, and send it to me.")
@@ -102,8 +109,8 @@ def _explain(turn: Turn) -> str | None:
 
 
 def _interest(turn: Turn) -> str | None:
-    interests = (interest_in(note.content) for note in turn.notes if note.mark == "[U]" and note.status == "active")
-    return next(filter(None, interests), None)
+    declared = (note.item for note in turn.notes if note.source is SourceType.USER_DECLARED)
+    return next(filter(None, (interest_in(item) for item in declared if item.status is Status.ACTIVE)), None)
 
 
 def _check(_: Turn, check: dict[str, Any]) -> str:
@@ -136,7 +143,7 @@ def _patterns(turn: Turn, found: dict[str, Any]) -> str:
 
 
 def _comments(turn: Turn, review: dict[str, Any]) -> str:
-    points = review["points"][: 1 if turn.wants("brief") and not turn.wants("detailed") else None]
+    points = review["points"][: 1 if turn.wants_it_brief or turn.wants("one_thing") else None]
     lines = [f"I read your {review['words']} words. {review['strength'] or ''}".strip()]
     if (note := turn.note(review.get("ordered_for_memory", ""))) and not turn.said_before(note.content):
         lines.append(f'I put first what helps most with this: "{note.content}".')
@@ -149,6 +156,6 @@ def _comments(turn: Turn, review: dict[str, Any]) -> str:
         lines.append("That is enough for one go. Fix these and send it again.")
     if not points:
         lines.append("My rules found nothing to fix, but they miss a lot. Read it aloud and mark where you stumble.")
-    if turn.wants("visual"):
+    if turn.wants("pictures"):
         lines += ["You like to see things, so try drawing each paragraph like this:", _SHAPE]
     return "\n".join(lines)

@@ -24,6 +24,8 @@ class Session:
     learner_id: str
     agent_id: str
     session_id: str = ""
+    time_zone: str | None = None
+    """The learner's, as an IANA name. An outside provider is not given it."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from memory.providers.runner import Runner, explain, seconds_until
 from memory.recall.block import build_memory_context_block
 from memory.scopes import Scope
 from memory.service import PortableMemoryService
-from memory.threads import as_messages, split_turn
+from memory.turn.threads import as_messages, split_turn, zone_named
 from memory.values import check_id
 
 log = logging.getLogger(__name__)
@@ -81,12 +81,19 @@ class MemoryProviderRegistry:
         return list(self._runners)
 
     def enrich_turn(
-        self, learner_id: str, message: str, *, session_id: str = "", turn_id: str = "", own: str = ""
+        self,
+        learner_id: str,
+        message: str,
+        *,
+        session_id: str = "",
+        turn_id: str = "",
+        own: str = "",
+        time_zone: str | None = None,
     ) -> Enrichment:
         """One block for the prompt, within the token budget. `own` is a block that you have recalled yourself."""
         if not isinstance(message, str):
             raise InvalidInput(f"The message must be text, not {type(message).__name__}.")
-        session, deadline = self._session(learner_id, session_id), time.monotonic() + self._deadlines.enrich
+        session, deadline = self._session(learner_id, session_id, time_zone), time.monotonic() + self._deadlines.enrich
 
         def ask(outside: Outside) -> Callable[[], str]:
             self._meet(learner_id)
@@ -106,21 +113,28 @@ class MemoryProviderRegistry:
         self._session(learner_id, session_id)
         _each({n: partial(o.send_memories, learner_id, session_id, memory_ids) for n, o in self._outside.items()}, {})
 
-    def on_turn_complete(self, learner_id: str, messages: Sequence[Any], *, session_id: str) -> None:
-        """Passes on the last turn of `messages`. It does not wait. An outside provider gets it as it was recorded."""
-        session = self._session(learner_id, check_id(session_id, "session id"))
-        turn, outside = split_turn(as_messages(messages))[1], self._outside
+    def on_turn_complete(
+        self, learner_id: str, messages: Sequence[Any], *, session_id: str, time_zone: str | None = None
+    ) -> None:
+        """Passes on the last turn of `messages`. It does not wait. An outside provider gets it as it was recorded.
+
+        Give the earlier messages too: they say what a short answer such as "8th" means.
+        """
+        session = self._session(learner_id, check_id(session_id, "session id"), time_zone)
+        messages = as_messages(messages)
+        turn, outside = split_turn(messages)[1], self._outside
 
         def pass_on() -> None:
             ids = {str(message.id) for message in turn}
             _each({name: partial(o.send_turn, learner_id, session_id, ids) for name, o in outside.items()}, {})
 
-        def record_first(ours: PortableMemoryProvider) -> None:
-            self.on_memory_write(learner_id, ours._take_in(session, turn), session_id=session_id)
+        def record_first(take_in: Callable[[], list[str]]) -> None:
+            self.on_memory_write(learner_id, take_in(), session_id=session_id)
             pass_on()
 
         if turn and (own := self._own):
-            _each({own[1].name: partial(own[0].enqueue, learner_id, partial(record_first, own[1]))}, {})
+            work = partial(record_first, own[1]._complete(session, messages))
+            _each({own[1].name: partial(own[0].enqueue, learner_id, work)}, {})
         elif turn:
             pass_on()
 
@@ -158,8 +172,9 @@ class MemoryProviderRegistry:
     def __exit__(self, *_: object) -> None:
         self.shutdown()
 
-    def _session(self, learner_id: str, session_id: str) -> Session:
-        return Session(check_id(learner_id, "learner id"), self.agent_id, session_id)
+    def _session(self, learner_id: str, session_id: str, time_zone: str | None = None) -> Session:
+        zone_named(time_zone)  # refused here, where the caller still hears of it
+        return Session(check_id(learner_id, "learner id"), self.agent_id, session_id, time_zone)
 
 
 def _each(calls: Mapping[str, Callable[[], Any]], failures: dict[str, str]) -> dict[str, Any]:

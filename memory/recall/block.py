@@ -4,7 +4,6 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import date
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
@@ -21,16 +20,14 @@ HEADER = (
     "[U] the learner said it; [A] it was assessed; [I] only a guess, which may be wrong; [L] a past lesson."
 )
 _OUTSIDE = "[P] marks what an outside service has noted. It is unchecked, and is not the learner's own words."
+ASK = "- [Q] Two notes disagree. End your reply with this question for the learner:"
 MAX_NOTES = 40
 SHORT_ID = 8
 _MAX_NOTE_CHARACTERS = 300
-_MAX_VERSIONS = 6
+MAX_VERSIONS = 6
 
 _TAG_START = re.compile(r"[<＜﹤](?=[\s\u200b-\u200f\u2060]*[/／|])|[<＜﹤](?=\W*[^\W\d]{2})")
-_QUOTED = r'("(?:[^"\\]|\\.)*")'
-_NOTE = re.compile(rf"- (\[.\]) (\S+) (\w+), (\S+?)(?:, (\w+))?: {_QUOTED}")
-_ASIDE = re.compile(rf"- \[L\] ([a-z ]+?)(?:, ([\d-]+))?: {_QUOTED}")
-_VERSION = re.compile(rf"  - v(\d+) (\[.\]) (\S+): {_QUOTED}, because {_QUOTED}")
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
 def sanitize_context(text: str) -> str:
@@ -38,8 +35,12 @@ def sanitize_context(text: str) -> str:
     return _TAG_START.sub("‹", " ".join(printable(text).split()))
 
 
+def as_shown(text: str) -> str:
+    return shorten(sanitize_context(text), _MAX_NOTE_CHARACTERS)
+
+
 def _quote(text: str) -> str:
-    return json.dumps(shorten(sanitize_context(text), _MAX_NOTE_CHARACTERS), ensure_ascii=False)
+    return json.dumps(as_shown(text), ensure_ascii=False)
 
 
 def _lines(history: Sequence[MemoryItem]) -> str:
@@ -51,7 +52,7 @@ def _lines(history: Sequence[MemoryItem]) -> str:
         lines += (
             f"  - v{v.version} {SOURCE_MARKS[effective_source(v)]} {v.updated_at:%Y-%m-%d}: "
             f"{_quote(v.content)}, because {_quote(v.reason)}"
-            for v in history[-_MAX_VERSIONS:]
+            for v in history[-MAX_VERSIONS:]
         )
     return "\n".join(lines)
 
@@ -62,6 +63,10 @@ class Aside(NamedTuple):
     kind: str
     day: date | None
     text: str
+
+
+Noted = Sequence[MemoryItem] | Aside
+"""A memory's versions, the current one last, or an aside."""
 
 
 def _aside_line(aside: Aside) -> str:
@@ -76,10 +81,16 @@ def count_tokens(text: str) -> int:
     )
 
 
-def build_block(notes: Iterable[Sequence[MemoryItem] | Aside], token_budget: int) -> str:
-    """Takes the most needed first, and leaves out what does not fit. Empty when there is nothing to say."""
-    lines = (_aside_line(note) if isinstance(note, Aside) else _lines(note) for note in notes)
-    return _fence(_fitting(lines, token_budget, beside=[]))
+def build_block(notes: Iterable[Noted], token_budget: int) -> str:
+    return fill_block(notes, token_budget)[0]
+
+
+def fill_block(notes: Iterable[Noted], token_budget: int, question: str | None = None) -> tuple[str, list[Noted]]:
+    """The block, empty when there is nothing to say, and the notes that fitted. Give the most needed first."""
+    by_line = {_aside_line(note) if isinstance(note, Aside) else _lines(note): note for note in notes}
+    asking = [f"{ASK} {_quote(question)}"] if question else []
+    lines = _fitting([*asking, *by_line], token_budget, beside=[])
+    return _fence(lines), [by_line[line] for line in lines if line in by_line]
 
 
 def build_memory_context_block(
@@ -87,12 +98,12 @@ def build_memory_context_block(
 ) -> str:
     """Outside providers' text, by name and one note a line, in the room that our `own` block leaves in the budget."""
     ours = _fitting(filter(None, _block_lines(own)[1:]), token_budget, beside=[])
-    known = {same_words(note.content) for note in read_block(own)}
+    known = {same_words(quoted[1:-1]) for quoted in _QUOTED.findall(own)}
     lines = []
     in_turn = zip_longest(*([(name, note) for note in _outside_notes(text)] for name, text in recalled.items()))
     for name, note in filter(None, chain.from_iterable(in_turn)):
-        if same_words(note) not in known:
-            known.add(same_words(note))
+        if (words := same_words(_quote(note)[1:-1])) not in known:
+            known.add(words)
             lines.append(f"- [P] from {check_code(name)}: {_quote(note)}")
     theirs = _fitting(lines, token_budget, beside=[*ours, _OUTSIDE])
     return _fence([*ours, _OUTSIDE, *theirs] if theirs else ours)
@@ -116,46 +127,6 @@ def _fitting(lines: Iterable[str], token_budget: int, *, beside: Sequence[str]) 
 
 def _fence(lines: Sequence[str]) -> str:
     return "\n".join([OPEN, HEADER, *lines, CLOSE]) if lines else ""
-
-
-@dataclass(frozen=True)
-class PastVersion:
-    number: int
-    mark: str
-    day: str
-    content: str
-    reason: str
-
-
-@dataclass(frozen=True)
-class Note:
-    """A memory as a model reads it."""
-
-    mark: str
-    short_id: str
-    category: str
-    subject: str
-    status: str
-    content: str
-    versions: list[PastVersion] = field(default_factory=list)
-
-
-def read_block(prompt: str) -> list[Note]:
-    """The notes in a prompt, so that the offline tutor knows exactly what a model would."""
-    notes: list[Note] = []
-    for line in _block_lines(prompt):
-        if note := _NOTE.fullmatch(line):
-            mark, short_id, category, subject, status, content = note.groups()
-            notes.append(Note(mark, short_id, category, subject, status or "active", json.loads(content)))
-        elif (version := _VERSION.fullmatch(line)) and notes:
-            number, mark, day, content, reason = version.groups()
-            notes[-1].versions.append(PastVersion(int(number), mark, day, json.loads(content), json.loads(reason)))
-    return notes
-
-
-def read_asides(prompt: str) -> list[Aside]:
-    found = filter(None, map(_ASIDE.fullmatch, _block_lines(prompt)))
-    return [Aside(line[1], date.fromisoformat(line[2]) if line[2] else None, json.loads(line[3])) for line in found]
 
 
 def _block_lines(prompt: str) -> list[str]:

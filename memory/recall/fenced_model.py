@@ -84,26 +84,32 @@ class FencedModel(BaseChatModel):
         return "learner-memory-fence"
 
     def bind_tools(self, tools: Sequence[Any], **options: Any) -> "FencedModel":
-        return self.around(self._inner.bind_tools(tools, **options), self._brief)  # type: ignore[attr-defined]
+        bound = self._inner.bind_tools(tools, **options)  # type: ignore[attr-defined]
+        return self.around(bound, lambda messages: self._briefed(messages, options))
+
+    def _briefed(self, messages: list[BaseMessage], options: dict[str, Any]) -> Briefed:
+        """A closing question would spoil a reply that must be JSON."""
+        briefed = self._brief(messages)
+        return briefed._replace(closing="") if options.get("response_format") else briefed
 
     def _generate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **options: Any
     ) -> ChatResult:
-        briefed = self._brief(messages)
+        briefed = self._briefed(messages, options)
         prompt = inject_memory_context(messages, briefed.block)
         return _whole(unobserved().run(self._inner.invoke, prompt, **_with(stop, options)), briefed)
 
     async def _agenerate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **options: Any
     ) -> ChatResult:
-        briefed = await asyncio.to_thread(self._brief, messages)
+        briefed = await asyncio.to_thread(self._briefed, messages, options)
         call = self._inner.ainvoke(inject_memory_context(messages, briefed.block), **_with(stop, options))
         return _whole(await asyncio.create_task(call, context=unobserved()), briefed)
 
     def _stream(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **options: Any
     ) -> Iterator[ChatGenerationChunk]:
-        reply, context = _Streamed(self._brief(messages)), unobserved()
+        reply, context = _Streamed(self._briefed(messages, options)), unobserved()
         prompt = inject_memory_context(messages, reply.briefed.block)
         chunks = context.run(self._inner.stream, prompt, **_with(stop, options))
         while (chunk := context.run(lambda: next(chunks, None))) is not None:
@@ -113,7 +119,7 @@ class FencedModel(BaseChatModel):
     async def _astream(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **options: Any
     ) -> AsyncIterator[ChatGenerationChunk]:
-        reply, context = _Streamed(await asyncio.to_thread(self._brief, messages)), unobserved()
+        reply, context = _Streamed(await asyncio.to_thread(self._briefed, messages, options)), unobserved()
         chunks = self._inner.astream(inject_memory_context(messages, reply.briefed.block), **_with(stop, options))
 
         async def next_chunk() -> AIMessage | None:

@@ -8,9 +8,9 @@ from memory.access.record import Entry
 from memory.access.view import View
 from memory.policy import Label
 from memory.schema import Category, Status
-from memory.subjects import GENERAL
 
-_Key = tuple[bool, bool, int, str]
+_Key = tuple[bool, bool, bool, int, str]
+_WHO_THEY_ARE = ("name", "nickname", "grade", "age", "language", "course")
 
 
 class StandingIndex:
@@ -26,7 +26,8 @@ class StandingIndex:
 
 
 def standing_needs(view: View) -> Iterator[Entry]:
-    """What is known before what is guessed; within each, name and constraints before preferences; then the newest."""
+    """What is known before what is guessed; within each, who they are and their constraints, then ways of
+    learning, then other preferences; then the newest."""
     lists = [reversed(keys) for label, keys in view.index(StandingIndex).by_label.items() if view.sees(label)]
     return (entry for *_, memory_id in heapq.merge(*lists, reverse=True) if (entry := view.entry(memory_id)))
 
@@ -34,9 +35,9 @@ def standing_needs(view: View) -> Iterator[Entry]:
 def _key(entry: Entry) -> _Key | None:
     """None for a memory that is no standing need. The greatest is the most needed."""
     item = entry.item
-    is_name = item.property == "name" and item.entity is None and item.subject == GENERAL
-    essential = is_name or item.category is Category.CONSTRAINT
-    way_of_learning = item.category is Category.PREFERENCE and item.property not in ("likes", "hobby", "favorite")
-    if item.status is Status.ACTIVE and (essential or way_of_learning):
-        return not entry.label.guess, essential, entry.position, item.memory_id
+    essential = (item.property in _WHO_THEY_ARE and item.entity is None) or item.category is Category.CONSTRAINT
+    way_of_learning = item.property == "learning_style"
+    preference = item.category is Category.PREFERENCE and item.property not in ("likes", "hobby", "favorite")
+    if item.status is Status.ACTIVE and (essential or way_of_learning or preference):
+        return not entry.label.guess, essential, way_of_learning and not essential, entry.position, item.memory_id
     return None

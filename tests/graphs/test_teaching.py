@@ -7,7 +7,7 @@ from graph.agents.math_tutor import build_math_tutor
 from graph.agents.writing_coach import build_writing_coach
 from memory.errors import PortableMemoryError
 from memory.service import PortableMemoryService
-from memory.transcript import tool_results
+from memory.turn.transcript import tool_results
 from tests.support.lessons import THREAD, Lesson, record, remember
 from tests.support.loopback import Call
 from tests.support.scripted import ScriptedModel

@@ -1,5 +1,6 @@
 import json
 import threading
+from datetime import timedelta
 
 import pytest
 
@@ -101,3 +102,19 @@ def test_a_turn_whose_reader_has_left_is_finished_and_the_next_waits_for_it(serv
     assert record(service) == "likes chess"
     said = [message.text for message in conversations.thread("alice", "lesson").messages]
     assert said == ["I love chess", "First.", "Hello", "Second."]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_turn_takes_the_learners_time_zone(service, say, stream):
+    def due(test, zone):
+        say(f"I have a {test} tomorrow", time_zone=zone, stream=stream)
+        return service.search_memories(grant=service.grants.owner("alice"))[0].due
+
+    # These two are exactly a day apart at any hour.
+    assert due("math quiz", "Pacific/Kiritimati") - due("geometry test", "Pacific/Honolulu") == timedelta(days=1)
+    refused = say("Hello", time_zone="Mars/Olympus", stream=stream)
+    assert refused.status_code == 422 and "IANA" in refused.text
+
+
+def test_a_turn_reports_what_was_dropped(say):
+    assert [one["cause"] for one in say("Don't save this: I like owls").json()["dropped"]] == ["off_the_record"]

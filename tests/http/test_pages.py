@@ -21,10 +21,10 @@ def owner(service):
     return service.grants.owner("alice")
 
 
-def say(browser, message):
+def say(browser, message, **fields):
     """The reply's HTML, as the script gets it."""
     browser.headers["X-Requested-With"] = "fetch"
-    streamed = submit(browser, "/app/chat", tutor="math_tutor", message=message)
+    streamed = submit(browser, "/app/chat", tutor="math_tutor", message=message, **fields)
     del browser.headers["X-Requested-With"]
     return json.loads(streamed.text.splitlines()[-1])["reply"]
 
@@ -96,3 +96,11 @@ def test_a_guardians_name_is_in_the_log_until_the_learner_is_erased(client, serv
     service.erase_learner("alice")
     assert "quill" not in str([row for namespace, row in service._backend.everything() if namespace[0] != "documents"])
     assert service.audit_log.verify("alice").ok
+
+
+def test_the_chat_uses_the_browsers_time_zone_and_gets_by_with_an_unknown_one(alice, service, owner):
+    say(alice, "I have a math quiz tomorrow", time_zone="Pacific/Kiritimati")
+    say(alice, "I have a geometry test tomorrow", time_zone="Pacific/Honolulu")
+    behind, ahead = service.search_memories(grant=owner)
+    assert (ahead.due - behind.due).days == 1
+    assert "chess" in say(alice, "I like chess", time_zone="Etc/Unknown")

@@ -21,9 +21,10 @@ from api.routes.rules.sharing import Sharing
 from api.routes.rules.voice import Voice
 from graph.conversations import Conversations, Started, TextPiece, Thread, TurnEvent, TurnResult
 from graph.tutors import TUTORS, tutor_named
-from memory.errors import AccessDenied, NotFound
+from memory.errors import AccessDenied, InvalidInput, NotFound
 from memory.observing import MAX_MESSAGE_LENGTH
 from memory.schema import Action, Status
+from memory.turn.threads import zone_named
 from memory.values import counted
 
 router = page_router()
@@ -65,8 +66,15 @@ async def send(
     tutor: Text,
     message: Text,
     thread: Text = "",
+    time_zone: Text = "",
 ) -> Response:
-    events = without_blocking(tutors.stream(sharing.owner.learner_id, tutor, message, thread or None))
+    try:
+        zone_named(time_zone)
+    except InvalidInput:  # the browser chose it, and the learner could do nothing about a refusal
+        time_zone = ""
+    events = without_blocking(
+        tutors.stream(sharing.owner.learner_id, tutor, message, thread or None, time_zone=time_zone)
+    )
     first = await anext(events)  # a refused message gets its own status, not a stream
     if from_script(request):
         lines = _lines(request, sharing, first, events)

@@ -5,6 +5,7 @@ const turns = document.getElementById("turns");
 const box = composer.elements.message;
 const OFFLINE = "That didn’t go through. Check your connection, then try again.";
 let busy = false;
+composer.elements.time_zone.value = Intl.DateTimeFormat().resolvedOptions().timeZone ?? "";
 
 const announce = (detail) => dispatchEvent(new CustomEvent("announce", { detail }));
 const toEnd = () => scrollTo(0, document.documentElement.scrollHeight);

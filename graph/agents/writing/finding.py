@@ -7,6 +7,7 @@ from graph.agents.writing.draft import split_sentences, words
 MIN_INTRODUCED_WORDS = 4
 MIN_PASTED_WORDS = 15
 MIN_PERSONAL_WORDS = 30
+_PROSE_WORDS = 50
 _LEAD_IN_LENGTH = 240
 
 _PIECE = r"(?:draft|essay|intro|introduction|paragraph|conclusion|thesis|story|sentence|opening|ending|hook|writing)"
@@ -34,6 +35,47 @@ _CLOSING_REQUEST = re.compile(
     r"(?:can|could) you (?:check|review|help)[^.!?]{0,40}|thanks)\W{0,3}$",
     re.IGNORECASE,
 )
+_OPINION = re.compile(
+    r"\b(?:wh?[au]t (?:do |d['’]?)?(?:you|u|ya) (?:think|reckon)|wdyt|(?:any )?thoughts(?=\W*$)"
+    r"|(?:can|could|will|would) (?:you|u) (?:\w+ )?(?:read|check|look|review|mark)|(?:have|take) a look"
+    r"|is (?:this|it) (?:any )?(?:ok|okay|good|alright)|rate (?:this|it|my))\b",
+    re.IGNORECASE,
+)
+# What a learner says to a tutor, and a narrator does not.
+_TO_THE_TUTOR = re.compile(
+    rf"\b(?:(?:can|could|will|would) (?:you|u)|help (?:me|with)|need help|please|pls|hints?|feedback|explanations?"
+    rf"|(?:my|an) {_PIECE}|(?:have|need) to write|I (?:prefer|learn best|struggle with)|how (?:do|can|should) I)\b",
+    re.IGNORECASE,
+)
+
+
+def asks_for_an_opinion(text: str) -> bool:
+    """A lead-in by itself, with the piece still to come."""
+    return (
+        len(words(text)) < MIN_PASTED_WORDS
+        and bool(_OPINION.search(text) or _OFFER.search(text))
+        and not find_draft(text)
+    )
+
+
+def find_prose(message: str, *, invited: bool = False) -> str | None:
+    """Pasted prose, even if it opens as an introduction of oneself would. `invited` says that a lead-in came before."""
+    body = message.strip()
+    lead_in = re.match(r"[^\n.:?]{1,120}(?:[\n.:?]+\s*|$)", body)
+    if lead_in and not _after_lead_in(body) and (asked := _OPINION.search(lead_in[0])) and asked.start() < 40:
+        # With no mark after the lead-in, the piece begins at the first capital.
+        start = re.compile(r"\b[A-Z]").search(lead_in[0], asked.end())
+        body, invited = body[start.start() if start else lead_in.end() :], True
+    elif introduced := _after_lead_in(body):
+        return introduced if len(words(introduced)) >= MIN_PERSONAL_WORDS else None
+    if request := _CLOSING_REQUEST.search(body):
+        body, invited = body[: request.start()].strip(), True
+    in_paragraphs = sum(len(words(line)) >= 2 * MIN_INTRODUCED_WORDS for line in body.splitlines()) > 1
+    if body.endswith("?") and not in_paragraphs:
+        return None
+    needed = MIN_PASTED_WORDS if invited else MIN_PERSONAL_WORDS if in_paragraphs else _PROSE_WORDS
+    narration = re.sub(r'["“][^"“”]*["”]', "", body := _unquote(body))
+    return body if len(words(body)) >= needed and not _TO_THE_TUTOR.search(narration[:400]) else None
 
 
 def find_draft(message: str) -> str | None:

@@ -1,23 +1,19 @@
-"""A finished turn of a graph, as an episode records it."""
+"""A finished turn, as an episode records it."""
 
 import re
 import uuid
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 
-from memory.access.view import View
 from memory.episodes.values import MAX_TURN_LENGTH
-from memory.grants import LEARNER, Grant
+from memory.grants import LEARNER
 from memory.maturity import Breach
 from memory.recall.echo import ECHOED, without_echo
-from memory.reconcile.writer import REJECTED_BEFORE
 from memory.safety import is_off_the_record, is_sensitive
 from memory.schema import Action, Decision
-from memory.service import PortableMemoryService
-from memory.settings import KIND_OFF
+from memory.turn.threads import text_of
 from memory.values import shorten
 from memory.words import terms
 
@@ -27,7 +23,6 @@ _DISLIKED = (
     r"|(?:was|is) (?:really |so |very )?(?:confusing|useless))\b|👎"
 )
 _QUOTED_SHARE = 0.6
-_MAX_COMPARED = 2_000
 
 
 def canvas(
@@ -49,24 +44,6 @@ def tool_results(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
     return [m.artifact for m in messages if isinstance(m, ToolMessage) and isinstance(m.artifact, dict)]
 
 
-def record_turn(
-    service: PortableMemoryService,
-    grant: Grant,
-    session_id: str,
-    turn: Sequence[AnyMessage],
-    decisions: Sequence[Decision],
-    recalled_ids: Sequence[str] | None,
-) -> None:
-    """With no `recalled_ids`, the reply may have quoted any memory that the grant can see."""
-
-    def wordings(view: View) -> dict[str, str]:
-        entries = view.entries(newest_first=True) if recalled_ids is None else map(view.entry, recalled_ids)
-        return {entry.item.memory_id: entry.item.content for entry in islice(entries, _MAX_COMPARED) if entry}
-
-    turns, canvases = turns_and_canvases(turn, grant.agent_id, decisions, service._gate.glance(grant, wordings))
-    service.episodes._append(session_id, turns, grant, None, canvases, breaches(turn))
-
-
 def turns_and_canvases(
     turn: Sequence[AnyMessage], agent_id: str, decisions: Sequence[Decision], recalled: dict[str, str]
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
@@ -78,8 +55,8 @@ def turns_and_canvases(
         notice["memory_id"] for result in results for notice in result.get("changed", ()) if notice["memory_id"]
     )
     # What waits for the learner, or was refused, must not reach a tutor by way of the transcript.
-    private = any(d.action is Action.PENDING or d.reason in (REJECTED_BEFORE, KIND_OFF) for d in decisions)
-    private = private or any(is_sensitive(m.text) or is_off_the_record(m.text) for m in spoken)
+    private = any(d.action is Action.PENDING or (d.cause and d.cause.is_private) for d in decisions)
+    private = private or any(is_sensitive(text) or is_off_the_record(text) for text in map(text_of, spoken))
     topic = next((result["topic"] for result in results if result.get("topic")), None)
     turns = []
     for message in spoken:
@@ -89,7 +66,7 @@ def turns_and_canvases(
             {
                 "id": message.id,
                 "speaker": agent_id if by_tutor else LEARNER,
-                "text": without_echo(message.text)[:MAX_TURN_LENGTH],
+                "text": without_echo(text_of(message))[:MAX_TURN_LENGTH],
                 "tools": list({m.name: 0 for m in turn if isinstance(m, ToolMessage) and m.status != "error"})
                 if by_tutor
                 else [],

@@ -4,8 +4,9 @@ import hashlib
 import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
+from zoneinfo import ZoneInfo
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage, convert_to_messages
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.config import get_config
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
@@ -13,7 +14,7 @@ from langgraph.runtime import get_runtime
 from langgraph_sdk.auth.types import StudioUser
 
 from memory.errors import AccessDenied, InvalidInput
-from memory.values import MAX_ID_LENGTH, check_id
+from memory.values import MAX_ID_LENGTH, check_id, shorten
 
 ANNOUNCEMENT = "announcement"
 """The name on a message that is shown to the person and kept from the model."""
@@ -24,13 +25,31 @@ def field_of(holder: object, name: str) -> Any:
     return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
 
 
+def _setting(key: str) -> Any:
+    """From the run's context, else from its configuration."""
+    runtime = get_runtime()
+    given = field_of(runtime and runtime.context, key)
+    return get_config().get("configurable", {}).get(key) if given in (None, "") else given
+
+
+def zone_named(name: str | None) -> ZoneInfo | None:
+    try:
+        return None if name is None or name == "" else ZoneInfo(name)
+    except (KeyError, ValueError, TypeError, OSError):
+        raise InvalidInput(
+            f'There is no time zone {shorten(repr(name))}. Give an IANA name, such as "America/Los_Angeles".'
+        ) from None
+
+
+def claimed_zone() -> ZoneInfo | None:
+    return zone_named(_setting("time_zone"))
+
+
 def claimed_learner(key: str = "learner_id") -> str | None:
     """The authenticated user, else whoever the run's context or configuration names."""
     runtime = get_runtime()
     user = runtime.server_info.user if runtime and runtime.server_info else None
-    claimed = field_of(runtime and runtime.context, key)
-    if claimed in (None, ""):
-        claimed = get_config().get("configurable", {}).get(key)
+    claimed = _setting(key)
     if user is not None and not isinstance(user, StudioUser):
         claimed = user.identity
     return None if claimed in (None, "") else check_id(claimed, "learner id")
@@ -96,9 +115,16 @@ def split_turn(messages: Sequence[AnyMessage]) -> tuple[list[AnyMessage], list[A
     return spoken[:start], spoken[start:]
 
 
+def text_of(message: BaseMessage) -> str:
+    """LangChain's `text` glues together the words on either side of a learner's picture."""
+    if isinstance(message.content, str) or not isinstance(message, HumanMessage):
+        return str(message.text)
+    return "\n".join(filter(None, (HumanMessage([part]).text for part in message.content)))
+
+
 def learner_messages(messages: Sequence[AnyMessage]) -> list[HumanMessage]:
-    """What the learner said in the current turn."""
-    return [message for message in split_turn(messages)[1] if isinstance(message, HumanMessage)]
+    """What the learner said in the current turn, as text alone."""
+    return [HumanMessage(text_of(m), id=m.id) for m in split_turn(messages)[1] if isinstance(m, HumanMessage)]
 
 
 def conversation(messages: Sequence[AnyMessage]) -> list[AnyMessage]:

@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveM
 
 from memory.recall.block import sanitize_context
 from memory.safety import redact
+from memory.turn.threads import text_of
 from memory.values import shorten
 from memory.words import terms
 
@@ -34,7 +35,7 @@ def _line(message: AnyMessage) -> str | None:
     if not isinstance(message, HumanMessage | AIMessage) or not terms(message.text):
         return None
     speaker = _LEARNER if isinstance(message, HumanMessage) else _TUTOR
-    return speaker + shorten(sanitize_context(redact(message.text)), 160 if speaker == _LEARNER else 100)
+    return speaker + shorten(sanitize_context(redact(text_of(message))), 160 if speaker == _LEARNER else 100)
 
 
 def _most_telling(lines: list[str]) -> list[str]:
