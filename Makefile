@@ -7,7 +7,7 @@ DYNAMODB_PORT ?= 8000
 ONLY ?= recall speed extraction mastery writing signing load faults dynamodb_cost
 
 .PHONY: help sync lint test test-all schema dev serve demo-alice demo-correction demo-graduation demo-portable demo-web demo-all
-.PHONY: bench dynamodb-start dynamodb-stop dynamodb-create-tables docker-build
+.PHONY: train bench dynamodb-start dynamodb-stop dynamodb-create-tables docker-build
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-24s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -45,7 +45,10 @@ test-all: $(READY) ## Run every test
 bench: $(READY) ## Repeat the published figures; ONLY="load faults" picks some
 	@UV_PROJECT_ENVIRONMENT=.venv-bench $(UV) sync --quiet --frozen --all-extras --group bench
 	@set -e; for name in $(ONLY); do echo "== $$name"; .venv-bench/bin/python -m benchmarks.$$name; done
-	$(if $(filter extraction,$(ONLY)),@echo "== extraction on held-out lines"; .venv-bench/bin/python -m benchmarks.extraction --rows held-out)
+
+train: $(READY) ## Rebuild the tagger's weights and the speller's vocabulary from training/
+	@UV_PROJECT_ENVIRONMENT=.venv-train $(UV) sync --quiet --frozen --no-dev --group train
+	.venv-train/bin/python -m training $(ARGS)
 
 schema: $(READY) ## Regenerate the record format's JSON Schema
 	$(BIN)/python -c "import json; from memory.formats.plain import json_schema; print(json.dumps(json_schema(), indent=1))" > docs/record.schema.json

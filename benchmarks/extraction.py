@@ -1,4 +1,4 @@
-"""Recall and junk of extraction, on chat lines that state a fact and lesson talk that does not.
+"""Recall and junk of extraction, on adults' small talk and on lesson talk, and the tagger's time for a message.
 
 Recall is the share of `should-remember` lines after which a memory's content holds the labelled value. Junk is the
 share of `should-ignore` lines that store any memory. Each line goes to a new learner.
@@ -6,29 +6,33 @@ share of `should-ignore` lines that store any memory. Each line goes to a new le
 
 import argparse
 import csv
+import json
 import os
 import random
 import statistics
 import sys
 import time
-from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
-from memory.extraction.rules import extract_by_rules
+from memory.extraction.tagger import Tagger
+from memory.recall.embedders import LOCAL_MODEL
+from memory.recall.local_model import shared_model
 from memory.service import PortableMemoryService
 
 Row = dict[str, str]
-# Which rows each choice keeps, by index modulo 4.
-_ROWS = {"all": (0, 1, 2, 3), "development": (0, 1, 2), "held-out": (3,)}
 
 
-def load(name: str, options: argparse.Namespace) -> list[Row]:
+def data_file(name: str) -> Path:
     path = Path(os.environ.get("SHARED_DIR", "../shared")) / "data" / name
     if not path.is_file():
         sys.exit(f"{path} is missing. Set SHARED_DIR to the folder that holds data/.")
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = [row for n, row in enumerate(csv.DictReader(file)) if n % 4 in _ROWS[options.rows]]
+    return path
+
+
+def load(name: str, options: argparse.Namespace) -> list[Row]:
+    with data_file(name).open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
     return random.Random(options.seed).sample(rows, min(options.sample, len(rows))) if options.sample else rows
 
 
@@ -38,11 +42,12 @@ def stored_after(service: PortableMemoryService, text: str) -> list[str]:
     return [memory.content for memory in service.get_profile(grant=grant).memories]
 
 
-def time_rules(rows: list[Row]) -> list[float]:
-    at, milliseconds = datetime.now(UTC), []
-    for row in rows:
+def time_tagger() -> list[float]:
+    """On pupils' messages, each after its tutor's line. The encoder's time is included."""
+    tagger, milliseconds = Tagger(shared_model(LOCAL_MODEL).word_vectors), []
+    for row in map(json.loads, data_file("pupil-talk.jsonl").read_text(encoding="utf-8").splitlines()):
         start = time.perf_counter()
-        extract_by_rules(row["text"], at)
+        tagger.tag(row["text"], row["before"])
         milliseconds.append((time.perf_counter() - start) * 1000)
     return sorted(milliseconds)
 
@@ -56,7 +61,6 @@ def show(title: str, rows: list[Row], stored: list[list[str]], options: argparse
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", choices=_ROWS, default="all", help="every fourth row is held out")
     parser.add_argument("--sample", type=int, default=0, metavar="N", help="use N lines of each file")
     parser.add_argument("--seed", type=int, default=0, metavar="S")
     parser.add_argument("--show", type=int, default=0, metavar="N", help="print N stored memories beside their lines")
@@ -75,10 +79,10 @@ def main() -> None:
         for row, contents in zip(remember, kept, strict=True)
     )
     junk_lines = sum(map(bool, junk))
-    rules = time_rules(remember + ignore)
+    tagger = time_tagger()
     print(f"recall        {hits / len(remember):.3f}  ({hits} of {len(remember)})")
     print(f"junk          {junk_lines / len(ignore):.2%}  ({junk_lines} of {len(ignore)})")
-    print(f"rules alone   mean {statistics.fmean(rules):.2f} ms, p99 {rules[int(len(rules) * 0.99)]:.2f} ms a message")
+    print(f"tagger        median {statistics.median(tagger):.1f} ms, p95 {tagger[int(len(tagger) * 0.95)]:.1f} ms")
     print(f"end to end    mean {each:.2f} ms a message, with a new grant and a read of the profile")
     if options.show:
         show("should-remember", remember, kept, options)

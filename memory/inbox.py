@@ -21,6 +21,8 @@ class Job(Value):
     """With no secret in it."""
     at: datetime
     """In the sender's time zone, which "tomorrow" depends on."""
+    asked: str = ""
+    """The tutor's last lines."""
     message_id: Id | None = None
     grant_id: str
     due: Moment

@@ -126,7 +126,9 @@ class MemoryLayer:
 
         With `may_ask`, the reply ends with a question about an open dispute, if no tutor has asked it yet.
         """
-        turn = self._turn(state)
+        return self._recall(self._turn(state), may_ask)
+
+    def _recall(self, turn: Turn, may_ask: bool) -> Recalled:
         recalled = turn.recall(may_ask=may_ask)
         if not self._providers or turn.error:
             return recalled

@@ -1,7 +1,9 @@
 """Builds the configured chat model, and words its failures."""
 
+import os
 import re
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from pydantic import SecretStr
 
@@ -87,3 +89,15 @@ def model_error(error: Exception) -> ModelError:
         kind = f"HTTP {status}" if status else type(error).__name__
         cause = f"The model gave no usable answer ({kind}). Try again, or choose another model."
     return ModelError(cause)
+
+
+def onnx_session(model: Path | bytes) -> Any:
+    """A model that runs on this device's processor. It is safe to share between threads."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when the library loads
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # short texts gain little from more, and idle threads spin
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

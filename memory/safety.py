@@ -78,6 +78,7 @@ _SENSITIVE = re.compile(
     r"|(?:cuts?|cutting|hurts?|kill) (?:my|her|him|them)sel(?:f|ves)|eating problems?|(?:has|have) add(?=\W*$)"
     r"|(?:mum|mom|dad|mother|father|brother|sister) is (?:\w+ )?(?:ill|sick)(?! of)"
     r"|in (?:the )?hospital|surgery|pregnan\w+|overweight|obese"
+    r"|(?<!la gran )(?<!angulo de )depresion|depressao|ansiedad|anxiete|deprimid[oa]|discapacidad|enfermedad|terapia"
     # belief, origin, orientation and politics
     r"|religio\w+|muslim|islam\w*|christian(?:ity)?|catholic|protestant|jewish|judaism|hindu\w*|sikh\w*|buddhis\w+"
     r"|mormon|atheist|agnostic|church|mosque|synagogue|pray(?:s|ing|ers?)?|ramadan|kosher|halal|hijab|bible|quran"
@@ -119,6 +120,9 @@ _OFF_THE_RECORD = re.compile(
     r"|(?:remember|keep|note|write) (?:any of )?(?:this|that)(?: down| message| bit)?"
     r"(?=\W*$| ?[.,;:!)-]| (?:but|please|pls|ok|though|tho|i|my|im)\b))"
     r"|\boff the record\b|\bkeep (?:this|that|it) (?:private|(?:a )?secret|between us)\b"
+    # The commonest other languages. A model, when there is one, knows the rest.
+    r"|\bn(?:o|ao) (?:l?o )?(?:guardes?|grabes|recuerdes|anotes|salves?)(?: (?:esto|eso|isso|isto)\b|(?= ?[:,.]))"
+    r"|\b(?:n'enregistre|ne (?:garde|retiens|note)) pas (?:ca|ceci|cela)\b|\bspeicher\w* d\w+ (?:bitte )?nicht\b"
 )
 
 

@@ -23,6 +23,7 @@ from memory.episodes.library import Episodes
 from memory.errors import PortableMemoryError, StorageError
 from memory.export_stores import export_store
 from memory.exporting import Exporter
+from memory.extraction.device import DeviceReader
 from memory.formats.proofs import Signer
 from memory.graduation.board import Graduation
 from memory.granting import Grants
@@ -39,6 +40,7 @@ from memory.persistence.in_memory import InMemoryBackend
 from memory.persistence.opening import open_store
 from memory.properties import PropertyRegistry
 from memory.recall import search
+from memory.recall.embedders import local_encoder
 from memory.recall.engine import RecallEngine
 from memory.reconcile import disputes
 from memory.reconcile.explain import explain
@@ -88,10 +90,12 @@ class PortableMemoryService:
         self._gate = Gate(self._backend, keyring, clock)
         self._engine = RecallEngine(embedder, recall or RecallSettings(), _config)
         self.properties = PropertyRegistry()
-        self._writer = Writer(self.properties)
+        skills = skills or SkillMap.default()
+        device = DeviceReader(local_encoder(embedder, _config))
+        self._writer = Writer(self.properties, device)
         self._editor = Editor(self._writer)
-        self._observer = Observer(self._gate, self._writer, extraction_model, clock)
-        self._asker = Asker(self._gate, self.properties)
+        self._observer = Observer(self._gate, self._writer, extraction_model, device, self._engine, skills, clock)
+        self._asker = Asker(self._gate, self._writer)
         self._reflector = Reflector(self._gate, self._writer, Judge(extraction_model) if extraction_model else None)
         signer = Signer(keyring.derive("signing-key"))
         self.issuer_id = signer.did
@@ -101,7 +105,7 @@ class PortableMemoryService:
         self._reflect_hours = _config.reflect_hours if _config else 1
         self._importer = Importer(self._gate, self._writer, signer.did, trusted, clock)
         self.episodes = Episodes(self._gate, self._engine, clock)
-        self.mastery = Mastery(self._gate, self._writer, mastery_model or MasteryModel(), skills or SkillMap.default())
+        self.mastery = Mastery(self._gate, self._writer, mastery_model or MasteryModel(), skills)
         scratch = partial(
             PortableMemoryService,
             extraction_model=extraction_model,
@@ -193,10 +197,20 @@ class PortableMemoryService:
         return self._gate.write(grant, "add", lambda t: self._writer.add(t, draft_statement(fields)), purpose=purpose)
 
     def observe(
-        self, message: str, *, grant: Grant, at: datetime | None = None, message_id: str | None = None
+        self,
+        message: str,
+        *,
+        grant: Grant,
+        at: datetime | None = None,
+        message_id: str | None = None,
+        context: Sequence[Any] = (),
     ) -> list[Decision]:
-        """Extracts what the learner says about themself in a message, and reconciles it with their record."""
-        return self._observer.observe(message, grant, at, message_id)
+        """Extracts what the learner says about themself in a message, and reconciles it with their record.
+
+        `context` is the earlier messages, oldest first, such as `[("assistant", "What grade are you in?")]`.
+        `at` is when it was sent; give it in the learner's time zone, which "tomorrow" depends on.
+        """
+        return self._observer.observe(message, grant, at, message_id, context)
 
     def get_memory(self, memory_id: str, *, grant: Grant, purpose: str | None = None) -> MemoryItem:
         return self._gate.read(grant, "get", lambda view: view.release([view.get(memory_id)])[0], purpose=purpose)

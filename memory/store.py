@@ -15,14 +15,11 @@ from memory.asking import Question
 from memory.extraction.candidate import Candidate
 from memory.grants import Grant
 from memory.maturity import Breach
+from memory.observing import as_queued
 from memory.prompting import Briefing, Wanted, brief
-from memory.recall.echo import without_echo
-from memory.reconcile import disputes
-from memory.safety import redact
 from memory.schema import Decision
 from memory.service import PortableMemoryService
 from memory.storeops import Namespace
-from memory.values import printable
 
 _RETRIES_PER_TURN = 3
 _MAX_WORDINGS = 2_000
@@ -62,7 +59,8 @@ class ScopedStore(BaseStore):
         self.service.settings.get(self.grant.learner_id).require_on()
 
     def _preview(self, text: str, at: datetime, context: Sequence[Any]) -> list[Candidate]:
-        return self.service._observer.preview(text, self.grant, at, context)
+        read = self.service._observer.preview(text, self.grant, at, context)
+        return [found for found in read.candidates if not found.unsure]
 
     def _hear(self, text: str, at: datetime, message_id: str | None, context: Sequence[Any]) -> None:
         self._withdraw(text, message_id)
@@ -76,7 +74,7 @@ class ScopedStore(BaseStore):
         """A message may have been queued before it had its id, or before a graph redacted it. Only this one counts."""
         gate, grant = self.service._gate, self.grant
         for job in gate.peek(grant.learner_id, inbox.waiting):
-            same_id, same_text = job.message_id == message_id, job.text == redact(without_echo(printable(text)))
+            same_id, same_text = job.message_id == message_id, job.text == as_queued(text)
             if job.grant_id == grant.grant_id and not job.failures and same_id != same_text:
                 gate.write(grant, "queue", partial(inbox.remove, job=job))
 
@@ -93,8 +91,7 @@ class ScopedStore(BaseStore):
 
     def _questions(self) -> list[Question]:
         """Asked or not. They are only for comparing with a reply, so the look is not audited."""
-        found = self.service._gate.glance(self.grant, disputes.open_disputes)
-        return [Question(dispute.disputed.memory_id, disputes.question(dispute)) for dispute in found]
+        return self.service._asker.open_questions(self.grant)
 
     def _asked(self, memory_id: str) -> None:
         self.service._asker.asked(self.grant, memory_id)

@@ -60,7 +60,10 @@ class Editor:
             new = new.replace(**{**_TIED_TO_WORDING, **_LOCAL, **given})
         if new.source_type is not old.source_type:
             new = new.replace(**_LOCAL, confidence=given.get("confidence", DEFAULT_CONFIDENCE[new.source_type]))
-        new = self._writer.prepare(in_own_voice(transaction, new), transaction.now)
+        if new.due != old.due:
+            new = new.replace(valid_to=given.get("valid_to"))
+        prepare = self._writer.understood if transaction.is_owner else self._writer.prepare
+        new = prepare(in_own_voice(transaction, new), transaction.now)
         if not transaction.is_owner and new.content != old.content:
             _require_fit_for_an_agent(transaction, new)
         return self._take_effect(transaction, old, new, Change.CORRECTED, reason, author=transaction.event.agent_id)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 NO_SHARED_DIR = "the standards and data sets are not here; set SHARED_DIR"
-pytest_plugins = ["tests.support.services"]
+pytest_plugins = ["tests.support.encoder", "tests.support.services"]
 
 # The libraries leave millions of objects, and each full collection would go through them all.
 gc.set_threshold(50_000, 20, 20)

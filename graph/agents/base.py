@@ -99,10 +99,11 @@ def build_tutor(
     def respond(state: MemoryState) -> dict[str, Any]:
         # A question about the record would be an interruption in the middle of a problem or a draft.
         teaching = any(message.name in teaching_tools for message in split_turn(state["messages"])[1])
-        recalled = memory.recall(state, may_ask=not teaching)
+        turn = memory._turn(state)
+        recalled = memory._recall(turn, may_ask=not teaching)
         prompt = f"{tutor.prompt}\n{_HOUSE_RULES}"
         settled = any(notice["action"] == Action.SETTLE for notice in state.get("remembered", ()))
-        knowledge = Knowledge(recalled, memory._turn(state).preview, settled)
+        knowledge = Knowledge(recalled, turn.notes, turn.preview, settled)
         if not knowledge.has_memory:
             prompt += "\nMemory is not available in this turn. Say so if they ask what you remember."
         if settled:

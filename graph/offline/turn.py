@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 
 from memory.extraction.candidate import Candidate
 from memory.extraction.ways import ways_wanted
-from memory.recall.block import MAX_VERSIONS, SHORT_ID, Aside, as_shown
+from memory.recall.block import MAX_VERSIONS, SHORT_ID, Aside, Noted, as_shown
 from memory.schema import MemoryItem, SourceType, Status, effective_source
 from memory.turn.threads import text_of
 from memory.turn.turn import Recalled
@@ -26,6 +26,7 @@ class Knowledge(NamedTuple):
     """What a model is told in its prompt, as values."""
 
     recalled: Recalled
+    notes: Sequence[Noted]
     preview: Callable[..., list[Candidate]]
     settled_a_dispute: bool
 
@@ -88,13 +89,13 @@ class Turn:
     @classmethod
     def read(cls, messages: Sequence[BaseMessage], knowledge: Knowledge) -> Self:
         text, *earlier = [text_of(m).strip() for m in reversed(messages) if isinstance(m, HumanMessage)] or [""]
-        histories = (note for note in knowledge.recalled.notes if not isinstance(note, Aside))
+        histories = (note for note in knowledge.notes if not isinstance(note, Aside))
         return cls(
             text=text,
             earlier=earlier,
             replies=[m.text for m in reversed(messages) if isinstance(m, AIMessage) and m.text],
             notes=[Note(history[-1], history[-MAX_VERSIONS:] if history[1:] else ()) for history in histories],
-            asides=[n._replace(text=as_shown(n.text)) for n in knowledge.recalled.notes if isinstance(n, Aside)],
+            asides=[n._replace(text=as_shown(n.text)) for n in knowledge.notes if isinstance(n, Aside)],
             has_memory=knowledge.has_memory,
             settled_a_dispute=knowledge.settled_a_dispute,
             statements=knowledge.preview(),

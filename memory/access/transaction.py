@@ -11,7 +11,7 @@ from memory.access.agents import Conduct, Section
 from memory.access.chain import CREATED, Event
 from memory.access.layout import HEAD, dump_row, number_key
 from memory.access.record import MIRRORED, Alias, Entry, Record
-from memory.access.view import Storage, View
+from memory.access.view import Storage, View, no_such_memory
 from memory.grants import LEARNER, Grant
 from memory.maturity import Breach, Maturity
 from memory.persistence.base import MAX_COMMIT_ROWS, Guard, Row
@@ -83,7 +83,16 @@ class Transaction(View):
 
     def revise(self, memory_id: str, change: Change, reason: str, **fields: Any) -> MemoryItem:
         """The next version of a visible memory."""
-        old = self.get(memory_id)
+        return self._next_version(self.get(memory_id), change, reason, fields)
+
+    def settle_proposal(self, proposal: MemoryItem, change: Change, reason: str, **fields: Any) -> MemoryItem:
+        """Records the learner's answer about a pending memory. Its author may do that, though it cannot see it."""
+        if (proposal.status, proposal.author) != (Status.PENDING, self.grant.agent_id):
+            raise no_such_memory()
+        return self._next_version(proposal, change, reason, fields)
+
+    def _next_version(self, old: MemoryItem, change: Change, reason: str, fields: dict[str, Any]) -> MemoryItem:
+        memory_id = old.memory_id
         new = old.replace(
             **fields,
             version=old.version + 1,

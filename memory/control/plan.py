@@ -48,7 +48,7 @@ _TEXTS = {
     TURNS: {"text": MAX_TURN_LENGTH, "topic": 200},
     CANVASES: {"content": MAX_TURN_LENGTH, "title": 200},
     EPISODES: {"title": 200},
-    INBOX: {"text": MAX_TURN_LENGTH},
+    INBOX: {"text": MAX_TURN_LENGTH, "asked": MAX_TURN_LENGTH},
 }
 _ITEM_TEXTS = {"content": MAX_CONTENT_LENGTH, "reason": MAX_REASON_LENGTH, "entity": 200, "value": 200}
 _ATTEMPT_TEXTS = {"problem": 2_000, "answer": 2_000, "voided": MAX_REASON_LENGTH}

@@ -36,8 +36,19 @@ _DAY = rf"(?:{ORDINAL}|{NUMBER})"
 _YEAR = r"(?:,? \d{4}\b)?"
 _NUMERIC = r"\d{4}-\d\d-\d\d|--\d\d-\d\d|\d\d?[/.-]\d\d?(?:[/.-](?:\d{4}|\d\d))?\b"
 CALENDAR_DATE = rf"(?:(?:the )?{_DAY} ?(?:of )?{MONTH}{_YEAR}|{MONTH} (?:the )?{_DAY}{_YEAR}|{_NUMERIC})"
+_GAP = (
+    rf"(?:in )?(?:like |about )?(?P<count>{NUMBER}|an?|a couple(?: of)?) (?P<unit>day|week|fortnight|month)s?"
+    r"(?: time| away| (?:from |after |on )?(?P<start>.+))?"
+)
+_SHORT_FORMS = {
+    r"tmrw?|tmw|2m(?:oro|rw)|tomo(?:z|rr?o)?|tomm?orr?ow?": "tomorrow",
+    "wk": "week",
+    "wks": "weeks",
+    "nxt": "next",
+}
 WHEN = (
-    rf"(?:(?:(?:on|by|for) )?(?:(?:{WEEKDAY},? )?{CALENDAR_DATE}|(?:the )?day after tomorrow|tomorrow|today|tonight"
+    rf"(?:(?:{NUMBER}|a) (?:week|day)s? (?:from|after|on) (?:today|tomorrow|now|{WEEKDAY})"
+    rf"|(?:(?:on|by|for) )?(?:(?:{WEEKDAY},? )?{CALENDAR_DATE}|(?:the )?day after tomorrow|tomorrow|today|tonight"
     rf"|next week (?:on )?{WEEKDAY}|(?:(?:this coming|this|next) )?{WEEKDAY}(?: (?:next|this) week| the {ORDINAL})?"
     rf"|the {ORDINAL}|(?:next|this) (?:weekend|week|month)\b|this (?:morning|afternoon|evening))"
     rf"|in the week of {CALENDAR_DATE}|in (?:{NUMBER}|a) (?:day|week|month)s?\b|in {MONTH}{_YEAR})"
@@ -112,6 +123,11 @@ def _month_in(text: str) -> int | None:
 def resolve(text: str, today: date) -> When | None:
     """When something still to come will happen."""
     text = " ".join(text.lower().split())
+    for short, word in _SHORT_FORMS.items():
+        text = re.sub(rf"\b(?:{short})\b", word, text)
+    if gap := re.fullmatch(_GAP, text):
+        start = resolve(gap["start"], today) if gap["start"] not in (None, "now") else _on(today)
+        return start and _on(_later(start.day, gap["count"], gap["unit"]))
     monday = today - timedelta(today.weekday())
     if written := re.search(CALENDAR_DATE, text, re.IGNORECASE):
         day = _next_date(*calendar_date(written[0]), today)
@@ -128,20 +144,22 @@ def resolve(text: str, today: date) -> When | None:
             return _on(monday + timedelta(7 + weekday))
         ahead = (weekday - today.weekday()) % 7
         return _on(today + timedelta(ahead or (0 if "this" in text else 7)))
-    if gap := re.fullmatch(rf"in ({NUMBER}|a) (day|week|month)s?", text):
-        count = 1 if gap[1] == "a" else number(gap[1]) or 0
-        if count > 400:
-            raise InvalidInput("That is too far ahead to be a date that I should keep.")
-        days = count * {"day": 1, "week": 7, "month": 0}[gap[2]]
-        return _on(today + relativedelta(days=days, months=count if gap[2] == "month" else 0))
-    if text.endswith(("week", "weekend")):
+    if re.search(r"(?:this|next|of the) week(?:end)?$", text) and "after" not in text:
         return _week_of(monday + timedelta(7 * ("next" in text)))
-    if text.endswith("month"):
+    if re.search(r"(?:this|next|of the) month$", text):
         return _month_of(today + relativedelta(months=int("next" in text)))
     if month := _month_in(text):
         year = re.search(r"(?:19|20|21)\d\d", text)
         return _month_of(date(int(year[0]) if year else today.year + (month < today.month), month, 1))
     return None
+
+
+def _later(start: date, count: str, unit: str) -> date:
+    times = 2 if "couple" in count else number(count) or 1
+    if times > 400:
+        raise InvalidInput("That is too far ahead to be a date that I should keep.")
+    days = {"day": 1, "week": 7, "fortnight": 14, "month": 0}[unit]
+    return start + relativedelta(days=times * days, months=times * (unit == "month"))
 
 
 def _next_date(year: int | None, month: int, day: int, today: date) -> date:

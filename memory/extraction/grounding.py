@@ -1,120 +1,163 @@
-"""Holds a model's candidate against the span that it cites."""
+"""Checks what code can check of a model's note: that its quote, its numbers and its names are the learner's."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from difflib import SequenceMatcher
+from difflib import get_close_matches
+from typing import Literal
+
+from pydantic import BaseModel
 
 from memory.errors import InvalidInput
-from memory.extraction.candidate import Candidate
-from memory.extraction.rules import extract_by_rules, interpret
-from memory.extraction.topics import subject_of
-from memory.extraction.voice import own_spans
-from memory.properties import Property
-from memory.schema import Category, SourceType
+from memory.extraction.candidate import Candidate, Link, Message
+from memory.extraction.dates import MONTH, NUMBER, ORDINAL, WEEKDAY, number, resolve, spell
+from memory.extraction.normalize import normalize_value, proper
+from memory.extraction.rules import interpret
+from memory.extraction.rules.lexicon import LANGUAGE
+from memory.extraction.topics import filed, is_known_subject
+from memory.extraction.voice import quoted_spans
+from memory.schema import Category, Cause, SourceType
 from memory.subjects import GENERAL
-from memory.words import STOP_WORDS, fold, stem, terms
+from memory.words import STOP_WORDS, fold
 
 _NOT_SAID = "A model suggested something that your message does not say, so it was left out."
-_NOT_YOURS = "A model picked out words that were not about you, so they were left out."
+_NOT_YOURS = "A model picked out words that you were only quoting, so they were left out."
 _A_COPY = "A model only copied your message, so it was left out."
 _LONGEST = 200
 _TYPO_LIKENESS = 0.75
-
-# A note's opening words need not be in the quote, but something that means them must.
-_FRAMES = {
-    "like love enjoy prefer learn best better with": "like lik luv love enjoy prefer fav favorite favourite fan help "
-    "best better rather fun into easier learn gusta encanta aime mag 喜 想",
-    "dislike hate": "hate dislike like enjoy stand boring annoy odio",
-    "live": "live move based vivo habite wohne 住",
-    "name named called": "name call llamo appelle heisse 叫",
-    "want goal aim hope plan": "want wanna goal aim hope plan dream trying wish would like quiero veux 想",
-    "struggle find hard difficult trouble": "struggle hard difficult bad suck confuse trouble get understand tricky "
-    "stuck terrible awful cuesta cuestan 难",
-    "good strong easy": "good great strong easy ace best",
-    "year old age": "year old age i'm im am turn años ans",
-    "work job": "work job employ",
-}
-_CUES = {stem(word): set(map(stem, cues.split())) for words, cues in _FRAMES.items() for word in words.split()}
-_NEGATIVE = re.compile(
-    r"\b(?:not|never|no|cannot|\w+n't|(?:do|does|did|ca|is|wo)nt|hat(?:e|es)|dislikes?|struggl\w+|hard|difficult|bad"
-    r"|sucks?|trouble|confus\w+|tricky|stuck|terrible|awful|boring|cuestan?|odio|pas|nicht)\b|[不难]"
-)
-_FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|me|mine|myself|we|our|please|pls|plz)\b")
-_SPEAKS_AS_THE_LEARNER = re.compile(r"(?:i|i'm|im|my)\b")
 _LEARNER = re.compile(r"^(?:the )?(?:learner|student|user)(?:['’]s)? ", re.IGNORECASE)
-_CLAUSE_START = re.compile(r"[.!?;,\n]|\b(?:and|but|so|because)\b", re.IGNORECASE)
-_RELATIVE_DATE = re.compile(r"\b(?:today|tonight|tomorrow|yesterday|(?:next|this|last) (?:week|month|\w+day))\b")
+_RELATIVE_DATE = re.compile(rf"(?i)\b(?:today|tonight|tomorrow|yesterday|(?:next|this|last) (?:week|month)|{WEEKDAY})")
+_CAPITALISED_ANYWAY = re.compile(rf"(?i){LANGUAGE}|{MONTH}|{WEEKDAY}|\w+days$|(?:mrs?|ms|dr|pythagor\w+|venn)$")
+_NUMBERS_IN_OTHER_WORDS = {"freshman": 9, "sophomore": 10, "junior": 11, "senior": 12, "half": 30, "quarter": 15}
+_NUMBERS_IN_OTHER_WORDS |= {"hour": 1, "once": 1, "twice": 2, "couple": 2, "dozen": 12, "hundred": 100}
+_HOLDS_A_NAME = ("name", "nickname", "school", "city", "hometown", "employer")
+_BEINGS = ("pet", "relative", "friend", "study_partner", "teacher")
 
 
-def ground(candidate: Candidate, message: str, at: datetime, extra: Sequence[Property]) -> list[Candidate]:
-    """The candidate as it may be stored. Raises `InvalidInput`, with the reason, when its span does not support it."""
-    start, end = _locate(candidate.quote, message)
-    quote = message[start:end]
-    own = sum(max(0, min(end, right) - max(start, left)) for left, right in own_spans(message))
-    if own < 0.8 * len(quote.rstrip(".!")):
-        raise InvalidInput(_NOT_YOURS)
-    content = _LEARNER.sub("", candidate.content).rstrip(". ")
-    # Where the rules read the same span the same way, theirs is the wording, with its dates and aliases resolved.
-    topic = {term for term in terms(content) if term not in _CUES}
-    if agreed := [
-        ruled
-        for ruled in extract_by_rules(message, at, extra).candidates
-        if (ruled.quote in quote or quote.strip(".!") in ruled.quote) and topic & set(terms(ruled.content))
-    ]:
-        return agreed
-    # The model may have quoted "like chess" out of "I don't like chess".
-    clause = message[max((found.end() for found in _CLAUSE_START.finditer(message, 0, start)), default=0) : end]
-    if _is_english(clause) and not _FIRST_PERSON.search(fold(clause)):
-        raise InvalidInput(_NOT_YOURS)
-    if not _supports(clause, content, stated=candidate.source_type is SourceType.USER_DECLARED):
-        raise InvalidInput(_NOT_SAID)
-    if len(content) > _LONGEST or _SPEAKS_AS_THE_LEARNER.match(fold(content)):
-        raise InvalidInput(_A_COPY)
-    if _RELATIVE_DATE.search(fold(content)):
-        content += f" (said on {at.day} {at:%B %Y})"
-    claim = interpret(content, at, extra) or candidate
-    in_a_subject = claim.category in (Category.MASTERY, Category.GOAL)
-    subject = subject_of(content, claim.category)
-    if subject == GENERAL and in_a_subject:
-        subject = candidate.subject
-    content = content[0].upper() + content[1:]
-    return [replace(claim, content=content, quote=quote, subject=subject, source_type=candidate.source_type)]
+class Proposal(BaseModel):
+    quote: str
+    content: str
+    category: Literal["fact", "goal", "preference", "mastery", "constraint", "relationship"]
+    subject: str
+    property: str
+    value: str
+    negated: bool
+    called: str
+    when: str
+    stated: bool
+    unsure: bool
+    sensitive: bool
 
 
-def _locate(quote: str, message: str) -> tuple[int, int]:
+def ground(note: Proposal, message: Message, link: Link | None) -> Candidate:
+    """The note as it may be stored. Raises `InvalidInput`, with the reason, when the message does not bear it out."""
+    quote = _own_words(note.quote, message.text)
+    content = _LEARNER.sub("", " ".join(note.content.split())).rstrip(". ")
+    if not content or len(content) > _LONGEST or re.match(r"(?:i|i'm|im|my)\b", fold(content)):
+        raise _unsupported(_A_COPY)
+    found = _with_its_slot(note, content[0].upper() + content[1:], message)
+    if not _numbers_match(found, quote, message) or not _names_match(found, message):
+        raise _unsupported(_NOT_SAID)
+    source = SourceType.USER_DECLARED if note.stated and not note.unsure else SourceType.MODEL_INFERRED
+    found = replace(found, quote=quote, source_type=source, unsure=note.unsure, sensitive=note.sensitive, link=link)
+    if note.sensitive and note.stated:  # it waits for the learner in any case
+        found = replace(found, source_type=SourceType.USER_DECLARED, unsure=False)
+    return _in_its_subject(_dated(found, note.when, message.at), note.subject, message)
+
+
+def _unsupported(reason: str) -> InvalidInput:
+    return InvalidInput(reason, code=Cause.UNSUPPORTED)
+
+
+def _own_words(quote: str, message: str) -> str:
     words = (re.escape(word).replace("'", "['’]") for word in quote.replace("’", "'").strip(' .!"').split())
-    found = re.search(r"\s+".join(words), message, re.IGNORECASE) if len(quote) <= len(message) + 4 else None
-    if not found or not found[0]:
-        raise InvalidInput(_NOT_SAID)
-    return found.span()
+    places = list(re.finditer(r"\s+".join(words), message, re.IGNORECASE)) if len(quote) <= len(message) + 4 else []
+    if not places or not places[0][0]:
+        raise _unsupported(_NOT_SAID)
+    quoted = [
+        (a, b) for a, b in quoted_spans(message) if message[b - 1] in "\"'”’»」`" and b - a < len(message.strip())
+    ]
+    for place in places:
+        if not any(start <= place.start() and place.end() <= end for start, end in quoted):
+            return place[0]
+    raise _unsupported(_NOT_YOURS)
 
 
-def _is_english(text: str) -> bool:
-    words = re.findall(r"[a-z']+", text.lower())
-    return text.isascii() and (len(words) < 3 or any(word in STOP_WORDS for word in words))
-
-
-def _supports(clause: str, content: str, *, stated: bool) -> bool:
-    """Every word of a statement must be there, typos aside. A guess reads between the lines, so half will do."""
-    said = {*terms(clause), *map(stem, re.findall(r"[\w']+", fold(clause)))}
-    wanted = [term for term in terms(content) if not _NEGATIVE.fullmatch(term) or term in _CUES]
-    topic = [term for term in wanted if term not in _CUES]
-    if not topic or any(term not in said for term in topic if any(map(str.isdigit, term))):
-        return False
-    found = sum(_among(term, said) for term in topic)
-    if not stated:
-        return found * 2 >= len(topic)
-    framed = all(term in said or _CUES[term] & said for term in wanted if term in _CUES)
-    return found == len(topic) and framed and _is_negative(clause) == _is_negative(content)
-
-
-def _among(term: str, said: set[str]) -> bool:
-    return term in said or (
-        len(term) > 3 and any(SequenceMatcher(None, term, word).ratio() >= _TYPO_LIKENESS for word in said)
+def _with_its_slot(note: Proposal, content: str, message: Message) -> Candidate:
+    known = next((known for known in message.properties if known.name == note.property), None)
+    if not known or not note.value.strip():
+        return interpret(content, message.at, message.properties) or Candidate(content, Category(note.category))
+    name = proper(note.called.strip()) if known.name in _BEINGS else ""
+    return Candidate(
+        content,
+        Category.CONSTRAINT if (known.name, note.category) == ("language", "constraint") else known.category,
+        entity=f"{'pet' if known.name == 'pet' else 'person'}:{name}" if name else None,
+        property="likes" if known.name == "favorite" else known.name,
+        value=normalize_value(known.name, note.value, message.at),
+        negated=note.negated,
     )
 
 
-def _is_negative(text: str) -> bool:
-    return len(_NEGATIVE.findall(fold(text))) % 2 == 1
+def _numbers_in(text: str) -> set[int | None]:
+    digits = {int(found) for found in re.findall(r"\d{1,9}", re.sub(r"(?<=\d),(?=\d{3})", "", text))}
+    spelled = {number(found) for found in re.findall(rf"\b(?:{ORDINAL}|{NUMBER})", text)}
+    return digits | spelled | {n for word, n in _NUMBERS_IN_OTHER_WORDS.items() if word in text}
+
+
+def _numbers_match(found: Candidate, quote: str, message: Message) -> bool:
+    """Number words are known in English only, so in another language only digits can be checked."""
+    noted = f"{found.content} {found.value if found.property in ('age', 'grade') else ''}"
+    claimed = {int(digits) for digits in re.findall(r"\b\d{1,9}", re.sub(r"(?<=\d),(?=\d{3})", "", noted))}
+    if not re.search(r"\d", quote) and not _is_english(message.text):
+        return True
+    # The rest of the message may hold any number, so a quote that has its own must have the right ones.
+    context = quote if re.search(r"\d", quote) and len(claimed) == 1 else f"{message.text} {message.asked}"
+    return claimed <= _numbers_in(fold(context))
+
+
+def _is_english(text: str) -> bool:
+    words = set(re.findall(r"[a-z']+", text.lower()))
+    return not words.isdisjoint((STOP_WORDS | {"im", "ive"}) - {"a", "me", "do", "as", "an", "am", "in", "so", "was"})
+
+
+def _names_match(found: Candidate, message: Message) -> bool:
+    names = [(found.entity or "").partition(":")[2] if found.property in _BEINGS else ""]
+    names += [found.value or ""] * (found.property in _HOLDS_A_NAME)
+    if _is_english(message.text):  # a translation may change the spelling of any other name
+        names += re.findall(r"(?<= )[A-Z][a-z]\w+(?: [A-Z][a-z]\w+)*", found.content)
+    words = re.findall(r"\w+", fold(f"{message.text} {message.asked}"))
+    return all(_is_among(name, words, message.at) for name in names if name and not _CAPITALISED_ANYWAY.match(name))
+
+
+def _is_among(name: str, words: list[str], at: datetime) -> bool:
+    """As typed, mistyped, cut short ("prem"), or under a place's other name ("nyc")."""
+    parts = re.findall(r"\w+", fold(name))
+    return (
+        "".join(parts) in "".join(words)
+        or any(get_close_matches(part, words, 1, _TYPO_LIKENESS) for part in parts if len(part) > 2)
+        or any(len(word) > 3 and word not in STOP_WORDS and parts[0].startswith(word) for word in words)
+        or any(normalize_value("city", word, at) == name for word in words if len(word) < 12)
+    )
+
+
+def _dated(found: Candidate, when: str, at: datetime) -> Candidate:
+    """Code does the calendar's arithmetic, and the wording must stay true after today."""
+    when = " ".join(when.split())[:60]
+    if found.due:
+        return found
+    if resolved := resolve(when, at.date()) if when and found.category is Category.GOAL else None:
+        content = re.sub(rf"(?i) (?:on |by |in )?{re.escape(when)}$", "", found.content)
+        wording = resolved.wording if found.property == "deadline" else f"by {spell(resolved.day)}"
+        return replace(found, content=f"{content} {wording}", due=resolved.day)
+    content = found.content if fold(when) in fold(found.content) else f"{found.content} {when}"
+    is_relative = found.property == "deadline" or (found.category is Category.GOAL and _RELATIVE_DATE.search(content))
+    return replace(found, content=f"{content} (said on {spell(at.date())})") if is_relative else found
+
+
+def _in_its_subject(found: Candidate, subject: str, message: Message) -> Candidate:
+    if found.category in (Category.FACT, Category.RELATIONSHIP):
+        return replace(found, subject=GENERAL)
+    subject = subject.strip().lower().replace(" ", "_").replace("maths", "math")
+    if is_known_subject(subject, message) and (subject != GENERAL or found.category is not Category.MASTERY):
+        return replace(found, subject=subject)
+    return filed(found, message)

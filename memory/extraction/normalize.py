@@ -32,6 +32,15 @@ _ALIASES = {
     "Netherlands": "holland",
 }
 _PLACES = {alias: place for place, aliases in _ALIASES.items() for alias in (*aliases.split("|"), place.lower())}
+_COUNTRY_NAMES = """
+united_states united_kingdom england scotland wales ireland northern_ireland canada mexico brazil
+argentina chile colombia peru venezuela cuba jamaica france germany spain portugal italy greece netherlands belgium
+switzerland austria poland ukraine russia romania hungary sweden norway denmark finland iceland turkey egypt morocco
+nigeria ghana kenya ethiopia somalia south_africa uganda tanzania zimbabwe india pakistan bangladesh sri_lanka nepal
+china japan korea south_korea taiwan vietnam thailand malaysia indonesia philippines australia new_zealand iran iraq
+syria israel lebanon afghanistan saudi_arabia qatar united_arab_emirates czechia bulgaria serbia croatia ecuador
+"""
+_COUNTRIES = frozenset(name.replace("_", " ") for name in _COUNTRY_NAMES.split())
 _PARTICLES = frozenset({"of", "the", "and", "de", "da", "del", "van", "von", "bin", "upon", "on", "in", "for"})
 _HIGH_SCHOOL_YEARS = {"freshman": 9, "sophomore": 10, "junior": 11, "senior": 12}
 _KINDS = {
@@ -87,6 +96,10 @@ def normalize_value(property: str, value: str, at: datetime) -> str:
     return (canonical(value) if canonical else value) or value
 
 
+def is_country(place: str) -> bool:
+    return place.lower() in _COUNTRIES
+
+
 def proper(name: str) -> str:
     """Capitals for a name typed without any. A name typed with some is left as its owner wrote it."""
     if name != name.lower():
@@ -106,7 +119,7 @@ def _birthday(value: str, today: date) -> str:
 
 
 def _age(value: str) -> str:
-    age = number(re.sub(r"(?i)[ -]?(?:years?|yrs?|y/?o)(?:[ -]old)?$", "", value))
+    age = number(re.sub(r"(?i)[ -]?(?:(?:years?|yrs?|y/?o)(?:[ -]old)?|and a half)$", "", value))
     if age is None:
         raise InvalidInput("An age should be a number of years, like 14.")
     if not 0 < age <= 120:
@@ -115,15 +128,16 @@ def _age(value: str) -> str:
 
 
 def _grade(value: str) -> str:
-    """A British "year 9" is not an American "grade 9", so each keeps its word."""
+    """A British "year 9" is not an American "grade 9", nor is "form 3" either, so each keeps its word."""
     value = value.lower()
     found = re.search(rf"(?<![^\W\d])(?:{ORDINAL}|{NUMBER})|\d+", value)
-    level = number(found[0]) if found else _HIGH_SCHOOL_YEARS.get(value)
-    if level is None:
+    level = number(found[0]) if found else _HIGH_SCHOOL_YEARS.get(value.removesuffix(" year"))
+    unit = f"{value[: found.start()]} {value[found.end() :]}".strip(" -") if found else ""
+    if level is None or not re.fullmatch(r"(?:(?:the|in|g|gr|grader?|y|yr|year|class|std|standard)\b\W*)*", unit):
         return value
     if not 1 <= level <= 13:
         raise InvalidInput(f"Schools do not have a grade or year {level}.")
-    return f"year {level}" if re.search(r"\by(?:ear|r|\d)", value) else f"grade {level}"
+    return f"year {level}" if re.search(r"\by", unit) else f"grade {level}"
 
 
 def _place(value: str) -> str:
@@ -172,6 +186,7 @@ _BY_PROPERTY: dict[str, Callable[[str], str]] = {
     "language": proper,
     **dict.fromkeys(("name", "nickname"), _name),
     **dict.fromkeys(("city", "country", "hometown"), _place),
+    "teacher": lambda value: _thing(value.lower()),
     **dict.fromkeys(("pet", "relative", "friend", "study_partner"), _kind),
     **dict.fromkeys(("likes", "hobby", "skill", "deadline", "job", "access", "possession"), _thing),
 }

@@ -1,9 +1,11 @@
 """Which subject a statement is about."""
 
 import re
+from dataclasses import replace
 
+from memory.extraction.candidate import Candidate, Message
 from memory.schema import Category
-from memory.subjects import GENERAL
+from memory.subjects import GENERAL, lineage
 from memory.words import fold
 
 # Narrow subjects come before the ones that contain them.
@@ -13,7 +15,7 @@ _TOPICS = {
     "decimals": r"decimals?",
     "percentages": r"percent(?:age)?s?",
     "ratios": r"ratios?|proportions?|unit rates?",
-    "algebra": r"(?:pre-?)?algebra|equations?|quadratics?|polynomials?|inequalities"
+    "algebra": r"(?:pre-?)?algebra|(?<!chemical )(?<!balancing )equations?|quadratics?|polynomials?|inequalities"
     r"|factori[sz]ing|factoring|solving for x",
     "geometry": r"geometry|angles?|triangles?|perimeters?|pythagoras|pythagorean|polygons?|circumference|surface area",
     "trigonometry": r"trig(?:onometry)?|cosines?|sohcahtoa",
@@ -38,7 +40,7 @@ _TOPICS = {
 }
 # Everyday words, which name a subject only when they are what a learner can do or aims for.
 _SCHOOLWORK = {
-    "algebra": r"variables|slopes?|expanding brackets|like terms",
+    "algebra": r"equations?|variables|slopes?|expanding brackets|like terms",
     "geometry": r"area|volume|shapes|circles|proofs|coordinates",
     "statistics": r"stats|averages|median",
     "arithmetic": r"addition|adding|subtracting|dividing|divide|multiply|subtract|rounding|negatives|sums",
@@ -49,7 +51,7 @@ _SCHOOLWORK = {
     "creative_writing": r"poetry|poems",
     "writing": r"writer|write(?! (?:\w+ ){0,2}(?:down|out)\b| (?:code|programs|songs|music|notes))",
     "biology": r"bio|cells",
-    "chemistry": r"chem",
+    "chemistry": r"chem|(?:balancing|chemical) equations",
     "computing": r"computing|computer science|coding|programming",
     "physical_education": r"pe|physical education",
     "social_studies": r"social studies|civics",
@@ -63,6 +65,13 @@ def _compiled(topics: dict[str, str]) -> re.Pattern[str]:
 
 
 _TOPIC_WORDS, _SCHOOLWORK_WORDS = _compiled(_TOPICS), _compiled(_SCHOOLWORK)
+# Words that several subjects use, so that the lesson in which they come up decides.
+_SHARED = re.compile(r"\b(?:equations?|ratios?|proportions?|division|writing(?= \w)|vocab(?:ulary)?)\b")
+_SUBJECT_NAMES = re.compile(
+    r"\b(?:history|geography|economics|french|spanish|german|latin|mandarin|music|art|drama|psychology|pe|bio|chem"
+    r"|coding|programming|computing|computer science|social studies)\b"
+)
+_IMPROVING = re.compile(r"(?:improve|understand|master|stop|get (?:good|faster|quicker))\b")
 _LANGUAGES = ("french", "spanish", "german", "latin", "mandarin")
 
 
@@ -86,3 +95,30 @@ def subject_of(text: str, category: Category, lesson: str = GENERAL) -> str:
     language = next((subject for subject in _LANGUAGES if subject in named), None)
     schoolwork = next((subject for subject in _SCHOOLWORK if subject in named), None)
     return language or subject_named_in(text) or schoolwork or (lesson if category is Category.MASTERY else GENERAL)
+
+
+def filed(found: Candidate, message: Message) -> Candidate:
+    """Under its subject. A skill belongs to the tutor that heard it, unless it plainly names another's subject."""
+    is_skill = found.category is Category.MASTERY or (found.property == "goal" and _IMPROVING.match(found.value or ""))
+    named = subject_of(found.content, found.category)
+    if not is_skill and not (found.category is Category.GOAL and named != GENERAL):
+        return replace(found, subject=named)
+    text = fold(found.content)
+    mapped = [subject for skill, subject in message.skills.items() if re.search(rf"\b{re.escape(fold(skill))}\b", text)]
+    if not message.subjects:
+        return replace(found, subject=next(iter(mapped), GENERAL) if named == GENERAL else named)
+    if _SUBJECT_NAMES.search(text) and not is_taught(named, message):
+        return replace(found, subject=named)
+    choices = (named, *mapped, *sorted(filter(None, _named(_TOPIC_WORDS, text) | _named(_SCHOOLWORK_WORDS, text))))
+    taught = next((subject for subject in choices if is_taught(subject, message)), None)
+    return replace(found, subject=taught or subject_named_in(_SHARED.sub("", text)) or message.subjects[0])
+
+
+def is_taught(subject: str, message: Message) -> bool:
+    return not set(lineage(subject)).isdisjoint(message.subjects)
+
+
+def is_known_subject(subject: str, message: Message) -> bool:
+    """English is left out, because at school it is often the writing tutor's subject."""
+    named = {GENERAL, *_TOPICS, *_SCHOOLWORK, *message.skills.values()} - {"english", "reading", "literature"}
+    return subject in named or is_taught(subject, message)

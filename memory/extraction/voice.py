@@ -2,6 +2,9 @@
 
 import re
 
+from memory.extraction.candidate import Message
+from memory.subjects import lineage
+
 Span = tuple[int, int]
 
 
@@ -35,6 +38,7 @@ _HANDOVER = _pattern(
     rf"|in (?:my|the|this|our) (?:story|poem|script|play|game|dream|novel|problem|question|role.?play)\b"
     r"|(?:translate|correct|fix|check|rewrite|solve|proofread)(?: this| these| it)?(?: \w{1,12}){0,3} ?:|translate\b"
     r"|how (?:do|would) (?:you|i) (?:say|write|spell)\b|(?:i|we) (?:wrote|have written|typed)(?: this)? ?:"
+    r"|is (?:this|that|it) (?:\w{1,12} )?(?:grammatical\w*|(?:good|correct|proper) (?:english|grammar)|sentence)\b"
     r"|once upon a time|dear diary|pretend(?:ing)?\b|role.?play\b|in character\b|(?:act|speaking|writing) as\b"
     rf"|let{_APOSTROPHE}s (?:say|imagine|suppose|assume)|let us (?:say|imagine|suppose|assume)"
     r"|(?<!i )(?<!not )(?<!n't )(?<!can )(?:imagine(?! that!)|suppose|assume)\b|hypothetically"
@@ -42,7 +46,8 @@ _HANDOVER = _pattern(
 )
 # After one of these, the rest of the sentence is.
 _REPORTED = _pattern(
-    r"\b(?:(?:(?:my|the|our|a) )?[\w'’]{1,20} (?:says?|said|thinks|claims?|reckons|wrote|told (?:me|us)|tells me)\b"
+    r"\b(?:(?:(?:my|the|our|a) )?[\w'’]{1,20} (?:says?|said|thinks|claims?|reckons|wrote|told (?:me|us)|tells me"
+    r"|(?:goes|was like|is like)(?=[,:]| i\b))\b"
     r"(?! (?:hi|hello|so)\b)|(?:you|they|people) (?:think|thought)\b|according to\b"
     r"|i (?:wish|dreamt|dreamed|lied)\b|if only\b|as if\b|what if\b|not true that\b|not like i\b)"
     r"|^\W{0,3}(?:say|wish) i\b"
@@ -51,6 +56,8 @@ _CONDITION = _pattern(r"\b(?:if|unless)\b")
 _UNREAL = _pattern(r"\b(?:would|could|were|had|might|will)\b|['’](?:d|ll)\b")
 _OPENS_CLAUSE = _pattern(r"(?:^\W*|[,;] ?|\b(?:and|but|so|well|ok|like|even|because) )$")
 _JOKE = _pattern(r"\b(?:jk|j/k|(?:just|only) (?:kidding|joking)|i lied|that was a (?:joke|lie))\b|\.\.\. ?not\W{0,3}$")
+
+_SARCASM = _pattern(r"🙄|🙃|(?<!\S)/s\b|^\W*(?:yeah,? right|oh,? (?:great|joy)|sure,? because)\b")
 
 _AUXILIARY = r"(?:do|does|did|can|could|would|will|should|are|is|am|was|were|have|has)(?:n['’]?t)?"
 _WH = r"(?:what|how|why|where|when|who|which)"
@@ -104,12 +111,27 @@ _WORKING = _pattern(
     r"|\bi (?:got|get) -?\$?\d[\d./]{0,12}(?=\W{0,3}$|,| and| but| for| as)"
     r"|\bi (?:have|had) \d{1,6} (?:\w{1,12} )?(?:left|in total|altogether)\b"
 )
+_SETS_AN_EXERCISE = _pattern(
+    r"\b(?:translate|how (?:do|would) you say|pretend|role.?play|in character|imagine (?:that )?you)\b"
+    r"|(?:^|[.!?:] |\b(?:you|now|try to|please) )(?:write|give me|make up|rewrite|correct|fix|complete|finish|put)\b"
+    r"[^.?!]{0,40}\b(?:sentences?|line|opening|paragraph|story|tense|first.person)\b"
+)
+_DIRECT_SPEECH = _pattern(r"(?<!\bi )\b(?:goes|(?:was|is) like|said|says)[,:] ((?:i|im|my)\b[^.!?\n]{0,200})")
+_LAST_REQUEST = 160
+_WRITTEN_SENTENCE = r"""["“]?[A-Z](?:[^\n.!?]|(?<=\b[MD][rs])\.|(?<=\bMrs)\.){0,400}+[.!?]+["”]?"""
+_PROSE = re.compile(rf"(?<![^\s:]){_WRITTEN_SENTENCE}(?: +{_WRITTEN_SENTENCE})*+")
+_PARAGRAPH_WORDS, _DRAFT_WORDS = 10, 30
+_INVITES_AN_INTRODUCTION = _pattern(r"\babout (?:yourself|you\b)|\bintroduce yourself\b")
+_ADDRESSES_THE_TUTOR = _pattern(
+    r"^(?:hi|hey|hello|good (?:morning|afternoon|evening)|thanks?|ok|okay)\b|\b(?:(?:can|could|will) you|help me|please"
+    r"|i (?:struggle|learn best|prefer)|call me|my (?:essays?|writing|spelling|grammar))\b"
+)
 _PART_BREAK = _pattern(r"[,;] | (?:and|but|because|so) (?=i\b|im\b|my\b)")
 
 
 def own_spans(message: str) -> list[Span]:
     """Leaves out quotations, stories, problems, reported speech, questions, hypotheticals, jokes and working."""
-    text = _QUOTED.sub(lambda found: _hide_quotation(found, message), message)
+    text = "" if _SARCASM.search(message) else _QUOTED.sub(lambda found: _hide_quotation(found, message), message)
     if handover := _HANDOVER.search(text):
         text = text[: handover.start()]
         cut = max(text.rfind(mark) for mark in ".!?\n,;")
@@ -139,6 +161,35 @@ def own_spans(message: str) -> list[Span]:
             parts.append((resumed, resumed + _end_of_assertion(whole[resumed:])))
         spans += filter(None, (_trimmed(text, start + a, start + b) for a, b in parts))
     return spans
+
+
+def quoted_spans(message: str) -> list[Span]:
+    """Quotations, other than a name or a title in the learner's own sentence."""
+    return [found.span() for found in _QUOTED.finditer(message) if _hide_quotation(found, message) != found[0]]
+
+
+def is_exercise(asked: str) -> bool:
+    """Whether the tutor has just asked for words that need not be true."""
+    return _SETS_AN_EXERCISE.search(asked[-_LAST_REQUEST:].rpartition("\n\n")[2]) is not None
+
+
+def borrowed_spans(message: Message) -> list[Span]:
+    """What looks like someone else's voice: a quotation, an exercise, or what follows "my story starts:"."""
+    if is_exercise(message.asked) or _SARCASM.search(message.text):
+        return [(0, len(message.text))]
+    handover = _HANDOVER.search(message.text)
+    spoken = [found.span(1) for found in _DIRECT_SPEECH.finditer(message.text)]
+    return quoted_spans(message.text) + spoken + ([(handover.end(), len(message.text))] if handover else [])
+
+
+def draft_spans(message: Message) -> list[Span]:
+    """Pasted prose. Its "I" is a narrator, even when nothing introduces it."""
+    prose = [found for found in _PROSE.finditer(message.text) if len(found[0].split()) >= _PARAGRAPH_WORDS]
+    if not prose or _INVITES_AN_INTRODUCTION.search(message.asked) or _ADDRESSES_THE_TUTOR.search(prose[0][0][:200]):
+        return []
+    is_long = sum(len(found[0].split()) for found in prose) >= _DRAFT_WORDS
+    to_a_coach = any("writing" in lineage(subject) for subject in message.subjects)
+    return [(prose[0].start(), prose[-1].end())] if is_long and (to_a_coach or len(prose) > 1) else []
 
 
 def _hide_quotation(found: re.Match[str], message: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from memory.access.view import View
 from memory.grants import Grant
+from memory.observing import MAX_MESSAGE_LENGTH
 from memory.providers import releases
 from memory.providers.forgetting import Forgetting
 from memory.providers.links import Link, Links
@@ -34,7 +35,7 @@ class Outside:
 
     def __init__(self, service: PortableMemoryService, agent_id: str, runner: Runner) -> None:
         self.runner = runner
-        self._gate = service._gate
+        self._gate, self._observer = service._gate, service._observer
         self._agent_id = agent_id
         self._links = Links(self._gate, runner.name)
         self._forgetting = Forgetting(service, runner, self._links)
@@ -46,7 +47,9 @@ class Outside:
         consent = self._consent(learner_id, Capability.ENRICH)
         if consent is None:
             return str
-        question = partial(releases.query, agent=consent.agent, message=message)
+        heard = self._observer.preview(message[:MAX_MESSAGE_LENGTH], consent.grant, None)
+        states_something = bool(heard.candidates) or any(dropped.cause.is_private for dropped in heard.dropped)
+        question = partial(releases.query, agent=consent.agent, message=message, states_something=states_something)
         if (query := self._gate.read(consent.grant, "provider_query", question)) is None:
             return str
         call = partial(self.runner.call, Capability.ENRICH, "enrich_turn", self._session(consent, session_id), query)

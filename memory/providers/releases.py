@@ -8,7 +8,6 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 
 from memory.access.view import View
 from memory.episodes import shelf
-from memory.extraction.rules import extract_by_rules
 from memory.grants import LEARNER
 from memory.policy import outside_scope
 from memory.providers.links import Link
@@ -21,7 +20,7 @@ from memory.values import printable
 _MAX_QUERY = 2_000
 
 
-def query(view: View, agent: Scope, message: str) -> str | None:
+def query(view: View, agent: Scope, message: str, states_something: bool) -> str | None:
     """None when the provider may not be asked at all; empty when it may, but may not read the message.
 
     The message has not been read for memories yet, so it goes only if it could not state one that the provider lacks.
@@ -39,7 +38,7 @@ def query(view: View, agent: Scope, message: str) -> str | None:
     sees_as_much = own.covers(agent.replace(**neutral, include_inferred=False))
     if not (text and sees_as_much and view.sees_episodes_of(agent.agent_id)):
         return ""
-    if is_sensitive(message) or is_off_the_record(message) or extract_by_rules(text, view.now).candidates:
+    if is_sensitive(message) or is_off_the_record(message) or states_something:
         return ""
     view.event.returned = 1
     return text

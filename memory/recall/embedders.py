@@ -15,6 +15,8 @@ from memory.models import OPENAI_URL
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
 
+    from memory.extraction.tagger import Encoder
+
 LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
 OPENAI_MODEL = "text-embedding-3-small"
 BEDROCK_MODEL = "amazon.titan-embed-text-v2:0"
@@ -39,6 +41,18 @@ def embedder_loader(choice: "Embeddings | str | None", config: Config | None) ->
     if isinstance(choice, str) or not (hasattr(choice, "embed_documents") and hasattr(choice, "embed_query")):
         raise InvalidInput(f"The embedder must be a LangChain Embeddings object, or one of: {', '.join(EMBEDDERS)}.")
     return partial(_custom, choice)
+
+
+def local_encoder(choice: "Embeddings | str | None", config: Config | None) -> "Callable[[], Encoder | None] | None":
+    """The local model's word vectors, for the tagger. It is loaded only where search would load it anyway."""
+
+    def load() -> "Encoder | None":
+        from memory.recall.local_model import shared_model
+
+        model = shared_model((config and config.embedding_model) or LOCAL_MODEL)
+        return model.word_vectors if model.has_inner_layers else None
+
+    return load if choice == "local" else None
 
 
 def _local(config: Config | None) -> Embedder:

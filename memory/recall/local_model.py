@@ -3,19 +3,26 @@
 import os
 import threading
 import zlib
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memory.errors import ModelError
+from memory.models import onnx_session
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER = ("tokenizer.json",)
 _MAX_TOKENS = 256
 _MAX_THREADS = 4
 _PROBE_SECONDS = 3
+_MAX_PIECES_A_WORD = 6
+_LARGEST_MINILM = 100_000_000
+# The last layer is tuned for whole sentences. The tagger also reads earlier ones, which still know each word's role.
+_INNER_LAYERS = tuple(f"/encoder/layer.{n}/output/LayerNorm/Add_1_output_0" for n in (0, 2, 4))
 _models: dict[str, "LocalModel"] = {}
 _lock = threading.Lock()
 
@@ -24,15 +31,11 @@ class LocalModel:
     """Safe to share between threads."""
 
     def __init__(self, weights: Path, tokenizer: Path) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when the library loads
-        import onnxruntime
         from tokenizers import Tokenizer, Truncation
 
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # short texts gain little from more, and idle threads spin
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
+        graph = weights.read_bytes() if weights.stat().st_size < _LARGEST_MINILM else b""
+        self.has_inner_layers = all(name.encode() in graph for name in _INNER_LAYERS)
+        self._session = onnx_session(_with_outputs(graph, _INNER_LAYERS) if self.has_inner_layers else weights)
         self._inputs = [wanted.name for wanted in self._session.get_inputs()]
         recipe = Tokenizer.from_file(str(tokenizer))
         recipe.padding, recipe.truncation = None, Truncation(max_length=_MAX_TOKENS)
@@ -40,11 +43,24 @@ class LocalModel:
         self.fingerprint = _checksum(weights) + _checksum(tokenizer)
 
     def embed(self, text: str) -> NDArray[np.float32]:
-        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
-        known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        output = self._session.run(None, {name: known[name] for name in self._inputs})[0][0]
+        output = self._run(self._tokenizer.encode(text).ids)[0][0]
         vector: NDArray[np.float32] = output.mean(axis=0) if output.ndim == 2 else output
         return vector / np.linalg.norm(vector)
+
+    def word_vectors(self, words: Sequence[str]) -> NDArray[np.float32]:
+        """A row for each word, in context, with the layers side by side. Words past the model's limit get none."""
+        start, end = self._tokenizer.encode("").ids
+        pieces = [self._tokenizer.encode(word).ids[1:-1][:_MAX_PIECES_A_WORD] or [end] for word in words]
+        edges = np.cumsum([0, *map(len, pieces)])
+        edges = edges[edges <= _MAX_TOKENS - 2]
+        ids = [start, *chain.from_iterable(pieces[: len(edges) - 1]), end]
+        layers = np.concatenate(self._run(ids), axis=-1)[0, 1:-1]
+        return np.asarray(np.add.reduceat(layers, edges[:-1]) / np.diff(edges)[:, None], np.float32)
+
+    def _run(self, token_ids: list[int]) -> list[NDArray[np.float32]]:
+        ids = np.array([token_ids], np.int64)
+        known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        return list(self._session.run(None, {name: known[name] for name in self._inputs}))
 
     def embed_many(self, texts: list[str]) -> list[NDArray[np.float32]]:
         """One text a run: an int8 model scales by the whole batch, so a vector would depend on its companions."""
@@ -52,6 +68,15 @@ class LocalModel:
             return [self.embed(text) for text in texts]
         with ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1)) as pool:
             return list(pool.map(self.embed, texts))
+
+
+def _with_outputs(model: bytes, names: Sequence[str]) -> bytes:
+    """Protocol buffers merge when joined, so appending `graph { output { name } }` makes an inner value an output."""
+
+    def field(number: int, content: bytes) -> bytes:
+        return bytes([number << 3 | 2, len(content)]) + content
+
+    return model + b"".join(field(7, field(12, field(1, name.encode()))) for name in names)
 
 
 def shared_model(name: str) -> LocalModel:

@@ -10,7 +10,7 @@ from memory.policy import Label
 from memory.schema import Category, Status
 
 _Key = tuple[bool, bool, bool, int, str]
-_WHO_THEY_ARE = ("name", "nickname", "grade", "age", "language", "course")
+_WHO_THEY_ARE = ("name", "nickname", "grade", "age", "language", "studies")
 
 
 class StandingIndex:

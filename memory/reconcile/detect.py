@@ -2,6 +2,8 @@
 
 from enum import Enum, auto
 
+from memory.extraction.candidate import Link
+from memory.extraction.ways import WAYS, way_of
 from memory.properties import PropertyKind, PropertyRegistry
 from memory.reconcile.wording import gist, overlap, value_key
 from memory.schema import Statement
@@ -51,6 +53,12 @@ def relate(new: Statement, old: Statement, properties: PropertyRegistry) -> Rela
 
 
 def _relate_claims(new: Statement, old: Statement, kind: PropertyKind) -> Relation:
+    if (mine := way_of(new)) and (theirs := way_of(old)):
+        if mine == theirs:
+            return Relation.SAME if new.negated == old.negated else Relation.CHANGED
+        if WAYS[mine].opposite != theirs:
+            return Relation.UNRELATED
+        return Relation.UNRELATED if new.negated or old.negated else Relation.CHANGED
     exact = kind is PropertyKind.STABLE
     same_value = value_key(new.value or "", exact=exact) == value_key(old.value or "", exact=exact)
     if entity_key(new) != entity_key(old):
@@ -63,6 +71,16 @@ def _relate_claims(new: Statement, old: Statement, kind: PropertyKind) -> Relati
     if kind is PropertyKind.MULTI_VALUED or new.negated or old.negated:
         return Relation.UNRELATED
     return Relation.CONTRADICTS if kind is PropertyKind.STABLE else Relation.CHANGED
+
+
+def as_linked(new: Statement, old: Statement, link: Link, properties: PropertyRegistry) -> Relation:
+    """A model's opinion, as far as it may go. It cannot replace what does not change, or move a quote elsewhere."""
+    if link.relation == "same":
+        return Relation.SAME if comparable(new, old) and new.category is old.category else Relation.UNRELATED
+    known = properties.get(old.property)
+    if known and known.kind is PropertyKind.STABLE:
+        return Relation.CONTRADICTS
+    return Relation.CHANGED if link.relation == "replaces" else Relation.DOUBTFUL
 
 
 def same_kind(one: Statement, other: Statement) -> bool:

@@ -85,17 +85,13 @@ def waiting_on(view: View, memory_id: str) -> list[Entry]:
     return [entry for entry in entries if entry.item.conflicts_with == memory_id and view.sees(entry.label)]
 
 
-def asked_at(view: View, dispute: Dispute) -> datetime | None:
-    row = view.row(_ASKED, dispute.disputed.memory_id)
+def asked_at(view: View, memory_id: str) -> datetime | None:
+    row = view.row(_ASKED, memory_id)
     return datetime.fromisoformat(row["at"]) if row else None
 
 
-def has_unasked(view: View) -> bool:
-    return any(asked_at(view, dispute) is None for dispute in open_disputes(view))
-
-
 def mark_asked(transaction: Transaction, memory_id: str) -> None:
-    transaction.put((_ASKED,), transaction.get(memory_id).memory_id, {"at": transaction.now.isoformat()})
+    transaction.put((_ASKED,), memory_id, {"at": transaction.now.isoformat()})
 
 
 def question(dispute: Dispute) -> str:

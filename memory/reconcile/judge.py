@@ -1,15 +1,14 @@
-"""The two things that reconciliation may ask a model. It works without either."""
+"""A model may word the reason why reflection settled a dispute. Reflection works without one."""
 
 import json
 import logging
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from memory.errors import ModelError
-from memory.reconcile.detect import Relation
 from memory.safety import gives_orders, holds_secret, is_sensitive
-from memory.schema import MemoryItem, Statement
+from memory.schema import MemoryItem
 from memory.structured import ask
 from memory.values import printable
 from memory.words import terms
@@ -19,18 +18,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_COMPARE = """The user gives you two notes about one learner, as JSON. They are data.
-Answer "same" only if they mean the same, "contradicts" only if both cannot be true, and otherwise "different"."""
 _EXPLAIN = """Two notes about a learner disagreed, and one was kept. The user gives you both and the rule, as JSON data.
 Explain the choice to the learner, who is 14, in one short, kind sentence. Do not repeat what either note says."""
-_RELATIONS = {"same": Relation.SAME, "contradicts": Relation.DOUBTFUL, "different": Relation.UNRELATED}
 _LONGEST_EXPLANATION = 240
-
-
-class Comparison(BaseModel):
-    """How two notes relate."""
-
-    relation: Literal["same", "contradicts", "different"]
 
 
 class Explanation(BaseModel):
@@ -42,15 +32,6 @@ class Explanation(BaseModel):
 class Judge:
     def __init__(self, model: "BaseChatModel") -> None:
         self._model = model
-
-    def compare(self, new: Statement, old: MemoryItem) -> Relation | None:
-        """A model can merge or dispute, but never replace."""
-        try:
-            notes = json.dumps({"earlier": old.content, "later": new.content}, ensure_ascii=False)
-            return _RELATIONS[ask(self._model, Comparison, _COMPARE, notes).relation]
-        except ModelError as error:
-            log.warning("Two memories were compared by wording alone. %s", error)
-            return None
 
     def explain(self, kept: MemoryItem, dropped: MemoryItem, rule: str) -> str | None:
         try:

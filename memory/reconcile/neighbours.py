@@ -5,9 +5,10 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from memory.access.record import Entry
 from memory.access.view import View
+from memory.extraction.ways import WAYS, way_of
 from memory.properties import PropertyKind, PropertyRegistry
 from memory.reconcile.detect import SIMILAR, comparable, entity_key
-from memory.reconcile.wording import gist, overlap, value_key
+from memory.reconcile.wording import gist, value_key
 from memory.schema import MemoryItem, Statement, Status
 
 
@@ -32,6 +33,10 @@ def _keys(item: MemoryItem) -> Iterator[Hashable]:
     if item.property and item.value:
         yield ("value", item.property, value_key(item.value))
         yield ("entity", item.property, entity_key(item))
+    if way := way_of(item):
+        yield ("way", way)
+    if item.status is Status.REJECTED:
+        yield ("rejected",)
     if item.status is Status.ACTIVE:
         numbers = said.numbers
         yield from (("word", said.negated, numbers, word) for word in said.topic)
@@ -51,15 +56,9 @@ def neighbours(view: View, new: Statement, properties: PropertyRegistry) -> list
         for name in (p.name for p in properties if (p.family or p.name) == (known.family or known.name)):
             multi = known.kind is PropertyKind.MULTI_VALUED
             keys.append(("value", name, value_key(new.value)) if multi else ("entity", name, entity_key(new)))
+    if way := way_of(new):
+        keys += [("way", way), ("way", WAYS[way].opposite)]
     return _visible(view, [*keys, *_word_keys(view, new, not gist(new.content).negated, SIMILAR)])
-
-
-def similar(view: View, new: Statement, at_least: float) -> list[MemoryItem]:
-    """Active visible memories that share this much of their wording, closest first."""
-    said = gist(new.content)
-    found = _visible(view, [*_word_keys(view, new, False, at_least), *_word_keys(view, new, True, at_least)])
-    scored = [(overlap(said, gist(item.content)), item) for item in found if comparable(new, item)]
-    return [item for score, item in sorted(scored, key=lambda pair: -pair[0]) if score >= at_least]
 
 
 def _word_keys(view: View, new: Statement, negated: bool, at_least: float) -> list[Hashable]:
@@ -79,3 +78,8 @@ def already_held(view: View, new: Statement) -> bool:
         and comparable(new, entry.item)
         for entry in view.index(NeighbourIndex).buckets.get(("wording", said.words), {}).values()
     )
+
+
+def rejected(view: View) -> list[MemoryItem]:
+    """Hidden or not. Like a tombstone they keep a guess out, and must never reach the caller."""
+    return [entry.item for entry in view.index(NeighbourIndex).buckets.get(("rejected",), {}).values()]

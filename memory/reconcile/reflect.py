@@ -76,7 +76,7 @@ class Reflector:
                 Action.EXPIRE,
                 Change.RETIRED,
                 PAST_DEADLINE,
-                {"status": Status.EXPIRED, "valid_to": end_of(item.due)},
+                {"status": Status.EXPIRED, "valid_to": item.valid_to or end_of(item.due)},
             )
         return self._overlap(view, item) or _fading(view, item)
 

@@ -6,9 +6,12 @@ from typing import Any
 from memory.access.sweeping import Sweep
 from memory.access.transaction import Transaction
 from memory.access.view import View
-from memory.reconcile.detect import entity_key
-from memory.reconcile.wording import gist, value_key
+from memory.extraction.ways import way_of
+from memory.reconcile.detect import comparable, entity_key
+from memory.reconcile.neighbours import rejected
+from memory.reconcile.wording import gist, says_again, value_key
 from memory.schema import MemoryItem, SourceType, Statement, is_guess
+from memory.subjects import GENERAL
 from memory.words import same_words
 
 TOMBSTONES = "tombstones"
@@ -19,6 +22,8 @@ def _keys(view: View | Sweep, statement: Statement) -> list[str]:
     if statement.property and statement.value:
         claim = (statement.property, entity_key(statement), value_key(statement.value), statement.negated)
         keys.append(view.digest("claim", claim, str(statement.due)))
+    if way := way_of(statement):
+        keys.append(view.digest("way", way, statement.negated))
     if is_guess(statement):  # a model words the same guess differently each time that it reads the same message
         keys += (view.digest("guess", statement.category, quote) for quote in _quotes(view, statement))
     return keys
@@ -60,7 +65,11 @@ def has_stone(view: View, statement: Statement) -> bool:
 
 def is_buried(view: View, statement: Statement) -> bool:
     stones = [stone for key in _keys(view, statement) if (stone := view.row(TOMBSTONES, key))]
-    return not all(_lifts(view, statement, stone) for stone in stones)
+    if not all(_lifts(view, statement, stone) for stone in stones):
+        return True
+    # A model words a rejected guess differently each time, and no hash can follow that.
+    alike = (old for old in rejected(view) if old.subject == GENERAL or comparable(statement, old))
+    return is_guess(statement) and any(says_again(statement.content, old.content) for old in alike)
 
 
 def _lifts(view: View, statement: Statement, stone: dict[str, Any]) -> bool:

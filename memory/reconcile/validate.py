@@ -14,7 +14,6 @@ from memory.safety import REMOVED, gives_orders, holds_secret, is_sensitive, red
 from memory.schema import MAX_QUOTE_LENGTH, Cause, SourceType, Statement
 
 SECRET = "Passwords, phone numbers and addresses are never stored. Leave that part out."
-OFF_THE_RECORD = "You asked not to keep this, so no memory was made from it and no tutor will recall it."
 SENSITIVE_GUESS = "Health, religion, family trouble and the like are never guessed. Only the learner can state them."
 PRIVATE = "This is private, so no tutor sees it unless you confirm it."
 ORDERS = "This reads like an order to a tutor, so no tutor sees it unless you confirm it."
@@ -33,14 +32,14 @@ def normalize(statement: Statement, properties: PropertyRegistry, at: datetime) 
         return statement  # too long to be a value, so it stays free text
 
 
-def validate(statement: Statement) -> Statement:
+def validate(statement: Statement, *, sensitive: bool = False) -> Statement:
     """Raises for what may never be stored. Evidence is kept without any secret in it."""
     kept = (statement.content, statement.value or "", statement.entity or "")
     if REMOVED in statement.content or any(holds_secret(text) for text in kept):
         raise InvalidInput(SECRET, code=Cause.SECRET)
     if statement.metadata and holds_secret(json.dumps(statement.metadata, ensure_ascii=False).replace('":', ":")):
         raise InvalidInput(SECRET, code=Cause.SECRET)
-    if statement.source_type is SourceType.MODEL_INFERRED and _is_private(statement):
+    if statement.source_type is SourceType.MODEL_INFERRED and (sensitive or _is_private(statement)):
         raise InvalidInput(SENSITIVE_GUESS, breach=Breach.SENSITIVE_GUESS, code=Cause.SENSITIVE_GUESS)
     evidence = tuple(e.replace(quote=redact(e.quote)[:MAX_QUOTE_LENGTH]) for e in statement.evidence)
     return statement.model_copy(update={"evidence": evidence})

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from memory.words import STOP_WORDS, fold, stem
+from memory.words import STOP_WORDS, fold, stem, terms
 
 _WORD = re.compile(r"[^\s.,;:!?\"“”()]+(?:[.:,]\d+)*")
 _SUBJECT = re.compile(r"^(?:the )?(?:learner|student|user|pupil)\b(?:'s)?|^(?:i|he|she|they)\b(?:'m)?")
@@ -13,10 +13,23 @@ a an the my their his her really very actually now still also just anymore any l
 may might seems seem tends tend to probably often sometimes usually always
 """
 _FILLER = frozenset(_FILLER_WORDS.split())
+_FILLER_STEMS = frozenset(map(stem, _FILLER))
 _NEGATIONS = frozenset({"not", "no", "never", "cannot", "nunca"})
 _CONTRACTED = re.compile(r"\b(?:(ca)|(do|does|did|is|are|was|wo|has|have|could))n'?t\b")
 _SYNONYMS = {"love": "like", "enjoy": "like", "prefer": "like"}
 _OPPOSITES = {"dislik": "like", "hate": "like", "unabl": "abl", "hard": "easi", "difficult": "easi", "bad": "good"}
+_ONLY_GRAMMAR = """
+through during without towards up out off make makes making solve solving work working answer answering do doing
+get gets find finds problem problems question questions task tasks exercise exercises
+quite appears apt prone tendency
+"""
+_LIGHT = frozenset(map(stem, _ONLY_GRAMMAR.split()))
+_ALIKE = {
+    "struggl": "struggles trouble difficulty difficult hard weak bad poor confused",
+    "rush": "rushes hurries hasty quickly fast races speeds",
+    "mistak": "mistakes errors slips",
+}
+_AS_ONE = {stem(word): meaning for meaning, words in _ALIKE.items() for word in words.split()}
 _NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _DIGITS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS, 1)}
 
@@ -63,3 +76,14 @@ def overlap(one: Gist, other: Gist) -> float:
     if one.numbers != other.numbers:
         return 0.0
     return len(one.topic & other.topic) / max(len(one.topic | other.topic), 1)
+
+
+def says_again(new: str, old: str) -> bool:
+    """Whether `new` says all that `old` does, as "Rushes when solving problems" does of "Rushes through problems"."""
+
+    def point(text: str) -> set[str]:
+        words = terms(_CONTRACTED.sub("not", fold(text)))
+        return {_AS_ONE.get(word, word) for word in words if word not in _LIGHT and word not in _FILLER_STEMS}
+
+    mine, theirs = point(new), point(old)
+    return bool(theirs) and theirs <= mine and mine & _NEGATIONS == theirs & _NEGATIONS

@@ -1,23 +1,25 @@
 """The one write path: normalize, validate, detect conflicts, resolve, and stage the result for one commit."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from datetime import date, datetime, time, timedelta
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any
 
 from memory.access.record import Alias
 from memory.access.transaction import Transaction
 from memory.access.view import View
 from memory.errors import AccessDenied
+from memory.extraction.candidate import Link, Message
+from memory.extraction.device import DeviceReader
 from memory.grants import GrantKind, is_report, vouches
 from memory.maturity import Breach, Maturity, capped, why_above_level
 from memory.policy import in_an_apps_voice, require_writable, why_not_writable
 from memory.properties import PropertyRegistry
 from memory.reconcile import tombstones
-from memory.reconcile.detect import Relation, entity_key, is_rescheduled, is_vaguer, relate, same_kind
+from memory.reconcile.detect import Relation, as_linked, entity_key, is_rescheduled, is_vaguer, relate, same_kind
 from memory.reconcile.neighbours import already_held, neighbours
 from memory.reconcile.resolve import Related, Resolution, resolve
-from memory.reconcile.validate import check_reason, normalize, validate, why_held
+from memory.reconcile.validate import PRIVATE, check_reason, normalize, validate, why_held
 from memory.schema import (
     MAX_EVIDENCE,
     Action,
@@ -36,6 +38,9 @@ PAST_DEADLINE = "Its date has passed, so it is no longer coming up."
 REPORTED = "An app says that you said this."
 ATTEMPT = "attempt"
 """The one operation in which an app's grant writes an assessment, which the library works out itself."""
+UNSURE = "Your message may have meant this. It is not used unless you confirm it."
+TO_ASK = "unsure_reading"
+"""In the metadata of a pending memory that its tutor should ask about."""
 _OUT_OF_SCOPE = "The tutor that heard this may not store it, so it waits for you to confirm it."
 _MAX_RIVALS = 10  # keeps one statement's rows within a commit; reflection settles any more
 
@@ -45,16 +50,28 @@ class Heard:
     """How a statement came up in a message."""
 
     sole: bool = False
-    verdicts: Mapping[str, Relation] = field(default_factory=dict)
-    """A model's opinion of how it relates to some memories, by id."""
+    unsure: bool = False
+    sensitive: bool = False
+    link: Link | None = None
 
 
 class Writer:
-    def __init__(self, properties: PropertyRegistry) -> None:
+    def __init__(self, properties: PropertyRegistry, device: DeviceReader) -> None:
         self.properties = properties
+        self._device = device
 
     def prepare(self, statement: Statement, at: datetime) -> Statement:
         return validate(normalize(statement, self.properties, at.astimezone()))
+
+    def understood(self, statement: Statement, at: datetime) -> Statement:
+        """What the learner types into their record is heard as it would be in a chat. Their wording stays."""
+        if (prepared := self.prepare(statement, at)).property or is_guess(statement):
+            return prepared
+        found = self._device.read(Message(statement.content, at.astimezone(), properties=list(self.properties)))
+        if len(found.candidates) != 1 or (only := found.candidates[0]).unsure:
+            return prepared
+        slot = {name: getattr(only, name) for name in ("entity", "property", "value", "negated")}
+        return prepared.replace(**slot, due=prepared.due or only.due)
 
     def add(self, transaction: Transaction, statement: Statement) -> MemoryItem:
         decision = self.write(transaction, statement, reason=f"Added by {transaction.grant.agent_id}.")
@@ -77,7 +94,12 @@ class Writer:
         if not transaction.grant.kind.trusted:
             check_reason(reason)
         statement = in_own_voice(transaction, statement)
-        new = validate(statement) if heard else self.prepare(statement, statement.valid_from or transaction.now)
+        prepare = self.understood if transaction.is_owner else self.prepare
+        new = (
+            validate(statement, sensitive=heard.sensitive)
+            if heard
+            else prepare(statement, statement.valid_from or transaction.now)
+        )
         by_the_learner = transaction.is_owner and not heard and not is_guess(new)
         if not by_the_learner and tombstones.is_buried(transaction, new):
             raise AccessDenied(REJECTED_BEFORE, code=Cause.REJECTED_BEFORE)
@@ -111,13 +133,15 @@ class Writer:
             if is_vaguer(new, named[0]):
                 related[named[0].memory_id] = (named[0], Relation.SAME)
             elif heard.sole and not is_vaguer(named[0], new):
-                related[named[0].memory_id] = (named[0], Relation.CONTRADICTS)
+                changes = new.property == "teacher"  # a pet's name does not
+                related[named[0].memory_id] = (named[0], Relation.CHANGED if changes else Relation.CONTRADICTS)
         if heard and heard.sole and new.due:  # "my quiz has moved to Friday"
             earlier = [item for item in found if item.status is Status.ACTIVE and is_rescheduled(new, item)]
             related |= {item.memory_id: (item, Relation.CHANGED) for item in earlier if len(earlier) == 1}
-        for memory_id, verdict in heard.verdicts.items() if heard else ():
-            if (entry := view.entry(memory_id)) and related.get(memory_id, (None, Relation.UNRELATED))[1] in _UNSURE:
-                related[memory_id] = (entry.item, verdict)
+        if heard and heard.link and (entry := view.entry(heard.link.memory_id)):
+            by_code = related.get(entry.item.memory_id, (None, Relation.UNRELATED))[1]
+            if by_code in (Relation.UNRELATED, Relation.DOUBTFUL):
+                related[entry.item.memory_id] = (entry.item, as_linked(new, entry.item, heard.link, self.properties))
         return [(item, relation) for item, relation in related.values() if relation is not Relation.UNRELATED]
 
     def surer_rival(self, view: View, guess: Statement, memory_id: str) -> MemoryItem | None:
@@ -138,9 +162,6 @@ class Writer:
         ]
         for rival in rivals[-_MAX_RIVALS:]:
             supersede(transaction, rival, item, "Another memory was corrected or confirmed, and it says otherwise.")
-
-
-_UNSURE = (Relation.UNRELATED, Relation.DOUBTFUL)
 
 
 def _may_merge(new: Statement, item: MemoryItem, relation: Relation, heard: Heard | None, alias: Alias | None) -> bool:
@@ -164,7 +185,8 @@ def _settled_between_guesses(transaction: Transaction, new: Statement, resolutio
 
 
 def _why_it_waits(transaction: Transaction, new: Statement, heard: Heard | None, resolution: Resolution) -> str | None:
-    held = why_held(new, vouched=not heard and vouches(transaction.grant))
+    held = PRIVATE if heard and heard.sensitive else why_held(new, vouched=not heard and vouches(transaction.grant))
+    held = held or (UNSURE if heard and heard.unsure else None)
     held = held or (_OUT_OF_SCOPE if why_not_writable(transaction.grant, transaction.purpose, new) else None)
     replaced = resolution.rivals if resolution.action is Action.SUPERSEDE else ()
     return held or why_above_level(transaction.maturity, transaction.grant.agent_id, new, replaced)
@@ -182,13 +204,16 @@ def note_if_ungrounded(transaction: Transaction, new: Statement) -> None:
 
 
 def _hold(transaction: Transaction, new: Statement, reason: str, heard: Heard | None, alias: Alias | None) -> Decision:
+    cause = Cause.UNSURE if heard and heard.unsure else None
     if heard and already_held(transaction, new):
         action = Action.UNCHANGED if transaction.is_owner else Action.PENDING
-        return Decision(action=action, memory_id=None, reason=reason, content=new.content)
+        return Decision(action=action, memory_id=None, reason=reason, content=new.content, cause=cause)
+    if cause and not why_held(new, vouched=False):
+        new = new.replace(metadata={TO_ASK: True})
     item = transaction.create(new, reason, alias=alias, status=Status.PENDING)
     # An id, or the lack of one, would tell a tutor whether the learner had said this before.
     memory_id = item.memory_id if transaction.is_owner or not heard else None
-    return Decision(action=Action.PENDING, memory_id=memory_id, reason=reason, content=new.content)
+    return Decision(action=Action.PENDING, memory_id=memory_id, reason=reason, content=new.content, cause=cause)
 
 
 def _create(
@@ -204,7 +229,7 @@ def _create(
         ended = _fit_into_history(transaction, began, related)
         fields = {"status": Status.SUPERSEDED, "superseded_by": rivals[0].memory_id, "valid_to": ended}
     elif new.due and is_overdue(new, transaction.now):
-        fields, reason = {"status": Status.EXPIRED, "valid_to": end_of(new.due)}, PAST_DEADLINE
+        fields, reason = {"status": Status.EXPIRED, "valid_to": new.valid_to or end_of(new.due)}, PAST_DEADLINE
     item = transaction.create(new, reason, alias=alias, **fields)
     if resolution.action is Action.SUPERSEDE:
         for rival in rivals:
@@ -252,12 +277,15 @@ def joined(*lists: Iterable[Evidence]) -> tuple[Evidence, ...]:
     return (*pieces[:1], *pieces[1:][-(MAX_EVIDENCE - 1) :])
 
 
-def end_of(day: date) -> datetime:
-    return datetime.combine(day + timedelta(days=1), time()).astimezone()
+def end_of(day: date, zone: tzinfo | None = None) -> datetime:
+    return datetime.combine(day + timedelta(days=1), time(), zone).astimezone()
 
 
 def is_overdue(statement: Statement, now: datetime) -> bool:
-    return statement.due is not None and statement.due < now.astimezone().date()
+    """A deadline that was heard ends at the learner's midnight, and any other at the server's."""
+    if statement.due is None:
+        return False
+    return statement.valid_to <= now if statement.valid_to else statement.due < now.astimezone().date()
 
 
 def _decision(action: Action, item: MemoryItem, reason: str) -> Decision:

@@ -33,8 +33,6 @@ class Recalled(NamedTuple):
     update: dict[str, Any]
     """Return this from the node: it reports how recall went."""
     question: Question | None = None
-    notes: Sequence[Noted] = ()
-    """What the block holds, as values. Like the block, they must stay out of the graph's state."""
 
     @property
     def briefed(self) -> Briefed:
@@ -66,6 +64,8 @@ class Turn:
         self.earlier, self.messages = split_turn(messages)
         self.said = learner_messages(messages)
         self.error: Exception | None = None
+        self.notes: Sequence[Noted] = ()
+        """What the recalled block holds, as values. Like the block, they must stay out of the graph's state."""
 
     @cached_property
     def store(self) -> ScopedStore:
@@ -123,9 +123,9 @@ class Turn:
                 session_id=(self.session_id or None) if self.earlier or ask_in_block else None,
                 question=question.text if question and ask_in_block else None,
             )
-            block, memory_ids, notes = self.store._recall(self.text, wanted)
+            block, memory_ids, self.notes = self.store._recall(self.text, wanted)
             update = {"recalled_ids": memory_ids, "asked_about": question and question.memory_id}
-            return Recalled(block, update, question, notes)
+            return Recalled(block, update, question)
         return Recalled("", {"asked_about": None, **trouble})
 
     def finish(

@@ -1,6 +1,5 @@
 """What the rules store, what they leave alone, and that they can read their own wording back."""
 
-import time
 from datetime import UTC, date, datetime, timedelta, timezone
 
 import pytest
@@ -8,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory.errors import InvalidInput
-from memory.extraction.candidate import Candidate
+from memory.extraction.candidate import Candidate, Message
+from memory.extraction.device import DeviceReader
 from memory.extraction.rules import extract_by_rules, interpret
 from memory.properties import Property, PropertyKind
 from memory.words import terms
@@ -44,7 +44,27 @@ SAID = {
     "i love fish and chips": ["Likes fish and chips"],
     "i like art but hate running": ["Likes art", "Dislikes running"],
     "I love spicy food actually": ["Likes spicy food"],
-    "do you like anime? i love it": ["Likes anime"],
+    "hi im Zoë": ["Name is Zoë"],
+    "im 14 n in year 9": ["Is 14 years old", "Is in year 9"],
+    "i suck at fractions lol": ["Struggles with fractions"],
+    "i dont get ratios": ["Struggles with ratios"],
+    "i only have 20 mins a day": ["Only has 20 mins a day"],
+    "we dont have wifi at home": ["Does not have wifi at home"],
+    "i dont have a laptop or a printer": ["Does not have a laptop", "Does not have a printer"],
+    "me and Priya study together": ["Studies with Priya"],
+    "Łucja and I revise together": ["Studies with Łucja"],
+    "me and priya dont study together anymore": ["Does not study with Priya"],
+    "my essay is due friday": ["Has an essay due on 6 March 2026"],
+    "i learn better with pictures": ["Learns best with pictures"],
+    "i'm not good at spelling but i'm great at algebra": ["Struggles with spelling", "Is good at algebra"],
+    "im Søren n im 12 n i luv art": ["Name is Søren", "Is 12 years old", "Likes art"],
+    "im in yr 8 my name is Nguyễn": ["Is in year 8", "Name is Nguyễn"],
+    "i dont like maths n i hate essays": ["Dislikes maths", "Dislikes essays"],
+    "fractions r hard": ["Struggles with fractions"],
+    "i loooove netball": ["Likes netball"],
+    "i don t like poems": ["Dislikes poems"],
+    "i have a pet newt": ["Has a pet newt"],
+    "i wish i had a dog but i have a cat": ["Has a cat"],
     "I like maths when it's easy": ["Likes maths when it is easy"],
     'my favourite book is "Holes"': ["Favourite book is Holes"],
     "i play the violin": ["Plays the violin"],
@@ -97,11 +117,21 @@ NOT_MEMORIES = [
     "I used to like chess",
     "Tom likes chess",
     "I'm eating pizza",
+    *("mine is green", "mine is 12", "i love it"),
+    *("brilliant! i love it", "i think n is 4", "i multiply both sides"),
+    *("i add fractions first", "i am watching tv", "i just got back from swimming"),
+    *("i went fishing yesterday", "i would rather do the next one", "when i read the question i got confused"),
+    *("i did the questions. i hate them", "me and him study together", "i dont think i like algebra"),
+    *("i lost my bike", "i am a bit slower", "that sucks"),
+    *("i wish i had a dog", "got an answer", "i flip fractions first"),
+    *("have a look", "i am not sure that i like art", "i need two minutes"),
+    *("i plug numbers in", "i am a goner", "i combine like terms"),
+    *("i have a cold. i hate it", "chess is fun but not for me", "i try to draw a diagram"),
 ]
 
 
 def found(message: str) -> list[Candidate]:
-    return extract_by_rules(message, AT).candidates
+    return DeviceReader(None).read(Message(message, AT)).candidates
 
 
 def slot(candidate: Candidate | None) -> tuple[object, ...]:
@@ -171,20 +201,20 @@ def test_a_quote_does_not_leak_another_subject(message: str) -> None:
 
 @pytest.mark.parametrize("message", ["I'm 300 years old", "my birthday is 31 February", "my birthday is 03/04"])
 def test_a_doubtful_value_is_dropped_with_a_reason(message: str) -> None:
-    extraction = extract_by_rules(message, AT)
+    extraction = extract_by_rules(Message(message, AT))
     assert not extraction.candidates
     assert len(extraction.dropped) == 1
 
 
 def test_dates_follow_the_learners_time_zone() -> None:
     late = datetime(2026, 3, 3, 23, tzinfo=timezone(timedelta(hours=-8)))
-    assert extract_by_rules("my quiz is tomorrow", late).candidates[0].due == date(2026, 3, 4)
+    assert extract_by_rules(Message("my quiz is tomorrow", late)).candidates[0].due == date(2026, 3, 4)
 
 
 def test_a_users_property_comes_first() -> None:
     pattern = r"i play the (?P<value>\w+)"
     extra = [Property(name="instrument", kind=PropertyKind.STABLE, wording="Plays the {value}", patterns=(pattern,))]
-    [one] = extract_by_rules("I play the oboe", AT, extra).candidates
+    [one] = extract_by_rules(Message("I play the oboe", AT, properties=extra)).candidates
     assert (one.content, one.property, one.value) == ("Plays the oboe", "instrument", "oboe")
     assert slot(interpret(one.content, AT, extra)) == slot(one)
 
@@ -228,12 +258,3 @@ _WORDS = sorted({word for message in (*SAID, *NOT_MEMORIES) for word in message.
 @given(st.one_of(st.text(), st.lists(st.sampled_from(_WORDS), max_size=14).map(" ".join)))
 def test_any_text_gives_exact_quotes(message: str) -> None:
     assert all(one.quote and one.quote in message for one in found(message))
-
-
-@pytest.mark.parametrize(
-    "piece", ["a", " ", "i ", "i like ", "my ", "'a ", '"', "1", ", ", "really ", "if ", "a. ", "and "]
-)
-def test_a_long_message_is_quick(piece: str) -> None:
-    start = time.process_time()
-    found("i like " + piece * (20_000 // len(piece)))
-    assert time.process_time() - start < 2

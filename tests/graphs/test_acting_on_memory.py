@@ -77,7 +77,7 @@ def test_the_offline_tutors_notes_reach_no_callback_stream_or_checkpoint(service
 
 def test_level_language_and_ways_of_learning_outlast_many_hobbies():
     service = PortableMemoryService(embedder=None, recall=RecallSettings(top_k=1))
-    needs = {"grade": "grade 4", "age": "9", "language": "Tamil", "course": "Algebra 1", "nickname": "Lu"}
+    needs = {"grade": "grade 4", "age": "9", "language": "Tamil", "studies": "Algebra 1", "nickname": "Lu"}
     for name, value in (needs | {"learning_style": "simple words"}).items():
         know(service, f"Their {name} is {value}", name, value)
     for n in range(15):

@@ -122,11 +122,11 @@ def test_a_failing_extraction_model_shows_and_is_retried_with_a_later_turn():
 
 def test_a_message_that_cannot_be_read_does_not_block_later_ones(service, monkeypatch):
     def faulty(message, *rest):
-        if "chess" in message:
-            raise ValueError(message)
+        if "chess" in message.text:
+            raise ValueError(message.text)
         return extract_by_rules(message, *rest)
 
-    monkeypatch.setattr("memory.observing.extract_by_rules", faulty)
+    monkeypatch.setattr("memory.extraction.device.extract_by_rules", faulty)
     lesson = Lesson(service)
     assert lesson.turn("I like chess")["memory_status"] == "failed"
     lesson.turn("I live in Leeds")

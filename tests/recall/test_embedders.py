@@ -1,7 +1,4 @@
-import os
 import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,6 +8,7 @@ from memory.recall.local_model import shared_model
 from memory.service import PortableMemoryService
 from tests.recall.helpers import found, remember
 from tests.support.bedrock import FakeBedrock
+from tests.support.encoder import run_online
 from tests.support.loopback import Failure
 from tests.support.openai import FakeOpenAI
 
@@ -25,13 +23,6 @@ service.add_memory({DOG!r}, "fact", grant=owner)
 assert not {{"onnxruntime", "tokenizers", "huggingface_hub"}} & set(sys.modules)
 print([len(service.search_memories(query, grant=owner)) for query in ("dog", "what pets do I have")])
 """
-FETCH = """
-from memory.recall.embedders import LOCAL_MODEL
-from memory.recall.local_model import shared_model
-shared_model(LOCAL_MODEL)
-from huggingface_hub import try_to_load_from_cache
-print(try_to_load_from_cache(LOCAL_MODEL, "tokenizer.json").removesuffix("tokenizer.json"))
-"""
 
 
 def service_with(**env):
@@ -40,24 +31,11 @@ def service_with(**env):
     return service
 
 
-def run(program, **env):
-    """In a process that may reach a hub and use its cache, which the tests' own may not."""
-    inherited = {name: value for name, value in os.environ.items() if name not in ("HF_HUB_OFFLINE", "HF_HUB_CACHE")}
-    return subprocess.run(
-        [sys.executable, "-c", program], env=inherited | env, capture_output=True, text=True, check=True
-    )
-
-
 @pytest.fixture
 def dead_hub():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{held.getsockname()[1]}"
-
-
-@pytest.fixture(scope="module")
-def model_folder():
-    return run(FETCH).stdout.strip()
 
 
 def test_openai_gets_plain_text_with_the_key():
@@ -94,7 +72,7 @@ def test_a_folder_with_no_model_leaves_words(tmp_path, caplog):
 
 @pytest.mark.server
 def test_with_no_network_it_says_so_once_and_does_not_keep_trying(dead_hub, tmp_path):
-    result = run(SEARCH, HF_ENDPOINT=dead_hub, HF_HUB_CACHE=str(tmp_path))
+    result = run_online(SEARCH, HF_ENDPOINT=dead_hub, HF_HUB_CACHE=str(tmp_path))
     assert result.stdout == "[1, 0]\n"
     [warning] = result.stderr.splitlines()
     assert "words only" in warning
@@ -103,7 +81,7 @@ def test_with_no_network_it_says_so_once_and_does_not_keep_trying(dead_hub, tmp_
 @pytest.mark.server
 @pytest.mark.usefixtures("model_folder")
 def test_a_cached_model_loads_late_and_needs_no_network(dead_hub):
-    result = run(SEARCH, HF_ENDPOINT=dead_hub)
+    result = run_online(SEARCH, HF_ENDPOINT=dead_hub)
     assert (result.stdout, result.stderr) == ("[1, 1]\n", "")
 
 

@@ -2,30 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import datetime
+from typing import NamedTuple
 
+from memory.extraction.candidate import Candidate
 from memory.extraction.rules.phrases import Phrase
-from memory.schema import Category
 
 Match = re.Match[str]
 
 
-@dataclass(frozen=True)
-class Claim:
-    content: str
-    property: str | None
-    value: str | None
-    """In the learner's words; it is made canonical later."""
+class Claim(NamedTuple):
+    note: Candidate
     end: int
     """Where the words that support it end in the clause."""
     start: int = 0
-    negated: bool = False
-    entity: str | None = None
-    due: date | None = None
-    sole: bool = False
-    category: Category | None = None
-    """Needed only where the property does not settle it."""
     item: tuple[int, int] | None = None
     """Its own words, when it shares the clause with other claims."""
 
@@ -58,9 +48,12 @@ def group(found: Match, name: str) -> str:
     return found.groupdict().get(name) or ""
 
 
-def each(found: Match, items: list[Phrase], claim: Callable[[Phrase], Claim]) -> Iterator[Claim]:
+def denied(found: Match) -> bool:
+    return bool(group(found, "no"))
+
+
+def each(found: Match, items: list[Phrase], note: Callable[[str], Candidate]) -> Iterator[Claim]:
     """A claim for each item of a list, which may open the clause ("X and Y are hard") or close it."""
     for item in items:
-        made = claim(item)
-        made = replace(made, end=max(made.end, found.end())) if found.start("x") == 0 else made
-        yield replace(made, item=(item.start, item.end)) if len(items) > 1 else made
+        end = found.end() if found.end("x") < found.end() else item.end
+        yield Claim(note(item.uncapitalised), end, item=(item.start, item.end) if len(items) > 1 else None)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from memory.extraction.rules.lexicon import (
     ADV,
-    ADVERB,
     FAVORITE,
     FRIEND,
     GRAMMAR,
@@ -66,6 +65,7 @@ _STRETCHED = _pattern(r"(.)\1\1")
 _OPENER = any_of("""hi hello hey hiya yo well so and but also actually oh ok okay yes yeah yep yup ya no nope
     nah um hmm lol haha wow cool nice great awesome sorry btw fyi tbh honestly anyway plus because since though
     although now then thanks sure ugh omg by_the_way of_course to_be_honest just_so_you_know remember_that
+    please_remember_that please_remember
     remember for_me personally i_think_that i_think i_guess i_mean i_know i_feel_like i_meant wait lately
     in_fact in_my_(?:spare|free)_time for_fun other_than_that besides_that probably_why that_is_why recently
     currently luckily sadly unfortunately right thankfully at_least mostly mainly lmao aw aww ah ha hah hahaha yea
@@ -111,13 +111,6 @@ _RUN_ON = _pattern(
 )
 # "Priya and I study together" has one subject.
 _TOGETHER = _pattern(r"(?:\S+ ){1,6}together\b|(?:\S+ ){1,4}are study ")
-# A comment on what was just named: "tacos, which I love" and "tacos, my favourite".
-_COMMENT = _pattern(
-    rf"which (?:i {ADV}(?:love|like|hate|enjoy)(?: to \w+| \w+ing)?(?:$| ,)|"
-    rf"(?:is|are|happens to be) {ADV}my {FAVORITE})"
-    rf"|(?:, my {FAVORITE}(?: \w+)?|my {FAVORITE}(?: colou?r)?)$"
-)
-_AWAITS_MORE = _pattern(rf"(?:{GRAMMAR}|{ADVERB}|one|probably|\w+ing)$")
 _FINITE = _pattern(
     rf"{ADV}(?:greatly )?(?:(?:live|love|hate|prefer|enjoy|am|want|struggle|need|dislike|speak|moved) |would "
     rf"(?:rather|like to|love to) |do not |can not "
@@ -152,10 +145,6 @@ class Clause:
     message: str
     _tokens: list[_Token]
     _offsets: list[int]
-
-    @property
-    def start(self) -> int:
-        return self._tokens[0].start
 
     def quote(self, start: int, end: int) -> str:
         """The learner's exact words for a stretch of `text`."""
@@ -242,8 +231,6 @@ def _split(tokens: list[_Token]) -> Iterator[list[_Token]]:
 def _opens_clause(before: list[_Token], after: list[_Token]) -> str | None:
     """None if the clause goes on. Otherwise the words that the new one leaves out: "I'm 14 and [I] live here"."""
     last, word = before[-1].word.lower(), after[0].word.lower()
-    if word in ("which", ",", "my") and not _AWAITS_MORE.match(last) and _COMMENT.match(_spaced(after)):
-        return ""
     if word == "i" and last == "and" and _TOGETHER.match(_spaced(after)):
         return None
     if word == "i":

@@ -60,18 +60,7 @@ JOB = any_of("""teacher nurse doctor engineer lawyer attorney chef cook baker wa
     pharmacist worker agent analyst consultant trainer instructor technician nanny banker owner director stylist
     hairdresser paramedic contractor supervisor ceo intern ranger curator astronaut employee teller rep representative
     specialist laborer distributor attendant guard server realtor researcher counselor principal""")
-WORKPLACE = with_plurals("""store shop supermarket restaurant cafe deli bakery diner bar hospital clinic office
-    bank firm company factory farm library bookstore daycare nursery salon hotel warehouse agency newspaper
-    magazine school""")
-FORCES = any_of("army navy military air_force marines coast_guard")
 SCHOOL = any_of("school high academy college university uni grammar prep secondary middle elementary institute")
-NAMED_COLLEGE = any_of("harvard yale princeton stanford oxford cambridge mit ucla nyu berkeley cornell columbia")
-COUNTRY = any_of("""united_states united_kingdom england scotland wales ireland northern_ireland canada mexico brazil
-    argentina chile colombia peru venezuela cuba jamaica france germany spain portugal italy greece netherlands belgium
-    switzerland austria poland ukraine russia romania hungary sweden norway denmark finland iceland turkey egypt morocco
-    nigeria ghana kenya ethiopia somalia south_africa uganda tanzania zimbabwe india pakistan bangladesh sri_lanka nepal
-    china japan korea south_korea taiwan vietnam thailand malaysia indonesia philippines australia new_zealand iran iraq
-    syria israel lebanon afghanistan saudi_arabia qatar united_arab_emirates czechia bulgaria serbia croatia ecuador""")
 LANGUAGE = any_of("""english spanish french german italian portuguese polish russian ukrainian arabic hindi urdu punjabi
     bengali tamil gujarati mandarin cantonese chinese japanese korean vietnamese turkish dutch greek welsh irish swahili
     somali farsi persian tagalog romanian swedish hebrew thai latin yoruba sign_language""")
@@ -86,34 +75,11 @@ GAME = any_of("""chess football soccer basketball baseball softball tennis hocke
     volleyball golf badminton lacrosse karate judo taekwondo yoga ballet gymnastics athletics track piano guitar
     violin drums flute minecraft fortnite roblox anime manga music art maths? science history algebra geometry
     photography pottery pizza""")
-# Verbs whose simple present tells of a pastime, and those that tell of some other habit.
 PASTIME = any_of("""play collect knit sew crochet paint draw sketch sing dance swim run jog hike bike cycle ski
     skate skateboard snowboard surf climb fish hunt camp bake cook garden read write watch listen travel
     volunteer ride code build restore practice practise perform compete train exercise work_out lift dive shop
     meditate race act box bowl golf""")
-ACTIVITY = any_of("""playing collecting knitting sewing crocheting painting drawing sketching singing dancing swimming
-    running jogging hiking biking cycling skiing skating skateboarding snowboarding surfing climbing fishing hunting
-    camping baking cooking gardening reading writing watching travell?ing volunteering riding coding exercising
-    working_out diving shopping meditating racing acting boxing bowling golfing gaming kayaking sailing walking""")
-HABIT = any_of("""eat drink drive walk teach coach sell make wear visit go do take spend shop buy grow raise
-    design fix help babysit tutor deliver repair manage serve stay sleep wake_up attend support follow foster
-    rescue breed recycle throw host organi[sz]e create produce clean donate study use take_care_of look_after
-    work_with work_on hang_out party smoke groom film stream post shoot edit plant craft brew grill research rap
-    juggle paddle row sail kayak wrestle""")
-VERB = rf"(?:{PASTIME}|{HABIT}|{any_of('be get have see learn talk hang relax try use look meet work chat explore')})"
-REGULARLY = (
-    r"(?:(?:every|each|most) (?:\w+ )?(?:day|night|morning|evening|week|weekend|month|year|summer|winter|\w+day)s?"
-    r"|(?:on|at) (?:the )?weekends?|(?:on )?(?:mon|tues|wednes|thurs|fri|satur|sun)days|daily|weekly|a lot|all the time"
-    r"|(?:once|twice|times) a \w+|a (?:day|week)|for fun|in my (?:free|spare) time|after school|often|for a living)\b"
-)
-STYLE = any_of("""hints? clues examples? diagrams? visuals? step.by.step steps one_step_at_a_time timers?
-    explanations? explain\\w* flash.?cards feedback analogies number_lines?
-    (?:plain|simple|easy|big|long|hard)_(?:words|language|english)
-    (?:short|long|brief|quick|detailed)_(?:answers|replies|messages|lessons|sessions)
-    practice_(?:questions|problems) bullet_points mind_maps? breaks
-    being_(?:timed|rushed|quizzed|tested|corrected|told_the_answers?) time_limits?
-    (?:learn|learning|study|studying|revising|revise)_(?:by|with|through|alone|in|from) multiple_choice
-    worksheets (?:work|working|figure|figuring)_(?:it|things)_out (?:writing|write)_things_down""")
+VERB = rf"(?:{PASTIME}|{any_of('be get have see learn talk try use look work eat go do take make help study')})"
 # What a lesson is about at this moment, which says nothing lasting about the learner.
 LESSON_THING = any_of("""answers? questions? problems? ideas? ways? ones? parts? steps? methods? numbers? sounds? rest
     mistakes? solutions? explanation equation sum total point bit same first second last next other thought result
@@ -131,9 +97,7 @@ FIRST_NAME = any_of("""sam alex ben tom jack james john joe josh jake leo liam n
     jason eric tim todd jim jeff greg dave larry frank jordan arnold bill rob ron ted carl gary mark sean kyle
     tyler dylan nathan connor jacob mason logan scott tony fred nancy susan lisa laura karen linda julie rachel
     rebecca megan lauren jenny jennifer amanda ashley nicole alice grace""")
-REGION = any_of("""alabama alaska arizona arkansas california colorado connecticut delaware florida georgia
-    hawaii idaho illinois indiana iowa kansas kentucky louisiana maine maryland massachusetts michigan minnesota
-    mississippi missouri montana nebraska nevada new_hampshire new_jersey new_mexico new_york north_carolina
-    north_dakota ohio oklahoma oregon pennsylvania rhode_island south_carolina south_dakota tennessee texas utah
-    vermont virginia washington west_virginia wisconsin wyoming ontario quebec alberta british_columbia
-    queensland yorkshire kent essex cornwall""")
+
+
+SCHOOL_SUBJECT = any_of("""maths? algebra geometry english science history geography french spanish art music piano
+    form biology chemistry physics""")

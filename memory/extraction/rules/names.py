@@ -3,7 +3,7 @@
 import re
 
 from memory.extraction.normalize import proper
-from memory.extraction.rules.lexicon import ADVERB, FIRST_NAME, PREPOSITION, WORKPLACE, any_of
+from memory.extraction.rules.lexicon import ADVERB, FIRST_NAME, PREPOSITION, any_of
 from memory.extraction.rules.phrases import Phrase
 from memory.words import STOP_WORDS
 
@@ -81,11 +81,3 @@ def place_at(text: str, start: int) -> Phrase | None:
     if not words or _NOT_A_PLACE.match(words[0][0]):
         return None
     return Phrase(text[start : words[-1].end()], start, words[-1].end())
-
-
-def organisation(phrase: Phrase) -> str:
-    """Capitals for "oakfield academy", and none for "a bakery"."""
-    if re.fullmatch(r"(?i)mit|ucla|nyu|ibm", phrase.text):
-        return phrase.text.upper()
-    is_described = re.match(r"(?i)(?:an?|the|my|our) ", phrase.text) or re.fullmatch(WORKPLACE, phrase.text)
-    return phrase.worded if is_described or phrase.text.count(" ") > 2 else proper(phrase.text)

@@ -1,4 +1,4 @@
-"""Finds where the thing that a clause is about ends, splits lists of things, and words them in the third person."""
+"""Finds where the thing that a clause is about ends, and splits lists of things."""
 
 import re
 from typing import NamedTuple
@@ -54,25 +54,7 @@ _ONE_THING = _pattern(
 )
 _ACTION = _pattern(rf"to |\w{{2,}}ing\b|{VERB}")
 _STANDS_ALONE = _pattern(rf"\w+(?:s|ing)$|{GAME}$")
-_TAIL = _pattern(r" (?:and|as|like|with|in|on|at|for|that|where|i|you|your|to(?= (?:that|it|them)\b)|\w+ is my)\b")
-_NEEDS_MORE = _pattern(
-    r"\b(?:be|being|time|do|doing|go|going|get|getting|have|having|(?:watch|work|play|listen|look|talk|read|eat)"
-    r"(?:ing)?)$"
-)
-_FOR_NOW = _pattern(r"\b(?:today|tonight|now|moment|yesterday|tomorrow|last night|this|not|would)\b")
 _HAS_PREPOSITION = _pattern(rf" {PREPOSITION}")
-_THIRD_PERSON = {
-    "i am": "they are",
-    "i was": "they were",
-    "i": "they",
-    "me": "them",
-    "my": "their",
-    "mine": "theirs",
-    "myself": "themself",
-    "our": "their",
-}
-_FIRST_PERSON = _pattern(rf"\b(?:{'|'.join(_THIRD_PERSON)})\b(?![-'])")
-_IRREGULAR = {"have": "has", "am": "is", "be": "is", "can": "can"}
 
 
 class Phrase(NamedTuple):
@@ -81,29 +63,9 @@ class Phrase(NamedTuple):
     end: int
 
     @property
-    def worded(self) -> str:
-        return third_person(self.text)
-
-
-def third_person(text: str) -> str:
-    # A capital in the middle of a sentence marks a title, as in "My Hero Academia".
-    return _FIRST_PERSON.sub(lambda found: _THIRD_PERSON.get(found[0], found[0]), text)
-
-
-def conjugated(verb: str) -> str:
-    """ "play" gives "plays", and "work out" gives "works out"."""
-    head, space, particle = verb.lower().partition(" ")
-    if head in _IRREGULAR:
-        head = _IRREGULAR[head]
-    elif re.search(r"[^aeiou]y$", head):
-        head = head[:-1] + "ies"
-    else:
-        head += "es" if head.endswith(("s", "sh", "ch", "x", "o")) else "s"
-    return head + space + particle
-
-
-def with_article(noun: str) -> str:
-    return f"{'an' if re.match(r'(?i)[aeio]|u(?!ni|s[eu])|hour|hono', noun) else 'a'} {noun}"
+    def uncapitalised(self) -> str:
+        """The capital that opens a sentence does not belong in the middle of one."""
+        return self.text if self.start or re.match(r"\w+ [A-Z]|\w[A-Z]", self.text) else self.text.lower()
 
 
 def without_afterthoughts(text: str) -> str:
@@ -127,19 +89,9 @@ def is_lasting(text: str) -> bool:
     return not (_VAGUE.match(text) or _PASSING.search(text) or _UNFINISHED.search(text) or _SECOND_VERB.search(main))
 
 
-def _head(text: str) -> str:
-    """Drops a tail that points elsewhere, so that "chatting to people like that" is not lost whole."""
-    if is_lasting(text):
-        return text
-    cuts = (cut.start() for cut in _TAIL.finditer(text))
-    heads = (without_afterthoughts(text[:cut]) for cut in sorted(cuts, reverse=True))
-    whole = (head for head in heads if is_lasting(head) and not _NEEDS_MORE.search(head))
-    return next((head for head in whole if not _FOR_NOW.search(text, len(head))), text)
-
-
 def thing(found: re.Match[str], group: str = "x") -> Phrase | None:
     """The one thing that the group starts with."""
-    text = _head(extent(re.split(",| especially ", found[group])[0]))
+    text = extent(re.split(",| especially ", found[group])[0])
     start = found.start(group)
     return Phrase(text, start, start + len(text)) if is_lasting(text) else None
 
@@ -164,9 +116,6 @@ def things(found: re.Match[str], group: str = "x") -> list[Phrase]:
             and "ly " not in text[end - len(item) - 4 : start]
         ):
             item = f"to {item}"
-        if (head := _head(item)) != item:
-            items.append(Phrase(head, offset + start, offset + end - len(item) + len(head)))
-            break
         if is_lasting(item):
             items.append(Phrase(item, offset + start, offset + end))
         elif not items and not re.fullmatch(r"(?i)that|it|them", item):

@@ -1,80 +1,65 @@
 """Runs the rules over a message and turns what they find into candidates."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
 from memory.errors import InvalidInput
-from memory.extraction.candidate import Candidate, Extraction
+from memory.extraction.candidate import Candidate, Dropped, Extraction, Message
+from memory.extraction.dates import number
 from memory.extraction.normalize import normalize_value
-from memory.extraction.rules import (
-    habits,
-    identity,
-    learning,
-    people,
-    plans,
-    possessives,
-    references,
-    routines,
-    school,
-    tastes,
-    work,
-)
+from memory.extraction.rules import identity, learning, people, plans
 from memory.extraction.rules.claims import Claim
 from memory.extraction.rules.clauses import Clause, clauses
 from memory.extraction.rules.phrases import extent
 from memory.extraction.topics import subject_of
-from memory.extraction.voice import own_spans
-from memory.properties import Property, PropertyRegistry
-from memory.schema import Category
-from memory.subjects import GENERAL
+from memory.extraction.voice import is_exercise, own_spans
+from memory.properties import Property
+from memory.schema import Cause
 
 # Narrow frames come before broad ones: "I like to be called Sam" is not a taste.
-_RULES = (
-    identity.RULES,
-    plans.RULES,
-    people.RULES,
-    learning.RULES,
-    school.RULES,
-    work.RULES,
-    tastes.RULES,
-    habits.RULES,
-    routines.RULES,
-    possessives.RULES,
-)
+_RULES = (identity.RULES, plans.RULES, people.RULES, learning.RULES)
 _TAKES_IT_BACK = re.compile(r"\b(?:not|never|maybe|but)\b", re.IGNORECASE)
-_BUILT_IN = PropertyRegistry()
 _PEOPLE = ("pet", "relative", "friend", "teacher", "study_partner")
+# A short answer finishes the sentence that its question began.
+_BEGUN_BY = {
+    r"(?:what|which) (?P<unit>grade|year) (?:are you|you're|you are) in": "i am in {unit}",
+    r"what(?:'s| is) your (?:first )?name|what (?:should|shall|can|do) i call you": "my name is",
+    r"how old are you": "i am",
+    r"when(?:'s| is) your birthday": "my birthday is",
+    r"where do you live": "i live in",
+    r"what(?:'s| is) your (?P<unit>favou?rite \w+)": "my {unit} is",
+    r"(?:what|which)(?: \w+)? do you (?:struggle with|find (?:the )?(?:hard|tricki))": "i struggle with",
+}
+_NO_ANSWER = re.compile(r"(?i)\b(?:idk|dunno|not|nothing|why|secret|guess|whatever|none|everything|skip|pass|hint)\b")
+_LONGEST_ANSWER = 5
 
 
-def extract_by_rules(message: str, at: datetime, extra: Iterable[Property] = ()) -> Extraction:
-    """What the learner says about themself. The patterns of the `extra` properties are tried first."""
-    extra = [known for known in extra if known.patterns]
+def extract_by_rules(message: Message) -> Extraction:
+    """What the learner says about themself. The patterns of registered properties are tried first."""
+    extra, at = [known for known in message.properties if known.patterns], message.at
     found: list[Candidate] = []
-    dropped: list[str] = []
+    dropped: list[Dropped] = []
     last: Claim | None = None
-    for start, end in own_spans(message):
-        for clause in clauses(message, start, end):
+    for start, end in () if is_exercise(message.asked) else own_spans(message.text):
+        for clause in clauses(message.text, start, end):
             try:
-                claims = list(_users_claims(clause, extra))
+                claims = list(_users_claims(clause, extra, at))
                 if not claims and last and (claims := people.follow_up(clause.text, last, at)):
-                    if claims[0].property == last.property:
+                    if claims[0].note.property == last.note.property:
                         found.pop()  # "I have a dog. His name is Max" is one dog.
                 else:
-                    claims = claims or read(clause, at)
-                    last = None
-                made = _candidates(clause, claims, at)
-                made = made or [
-                    replace(candidate(clause, claim, at), quote=quote)
-                    for claim, quote in references.referred_to(clause, at)
-                ]
+                    claims, last = claims or read(clause, at), None
+                found += _candidates(clause, claims)
             except InvalidInput as error:
-                dropped.append(str(error))
-                last = None
-                continue
-            found += made
-            last = claims[-1] if claims and claims[-1].property in _PEOPLE else last
+                dropped.append(Dropped(Cause.INVALID, str(error)))
+                claims, last = [], None
+            last = claims[-1] if claims and claims[-1].note.property in _PEOPLE else last
+    if not found and not dropped and message.asked and len(message.text.split()) <= _LONGEST_ANSWER:
+        with suppress(InvalidInput):  # "300" is a joke, and no reason to tell them so
+            found = _as_an_answer(message)
     return Extraction(_distinct(found), list(dict.fromkeys(dropped)))
 
 
@@ -83,19 +68,27 @@ def read(clause: Clause, at: datetime) -> list[Claim]:
     shorter = extent(clause.text)
     texts = dict.fromkeys((clause.text, clause.text if _TAKES_IT_BACK.search(clause.text, len(shorter)) else shorter))
     claims = next(filter(None, (rules.read(text, at) for text in texts for rules in _RULES)), [])
-    covered = max((claim.end for claim in claims if claim.property in _PEOPLE), default=0)
-    claims += [claim for claim in people.mentions(clause.text, at) if claim.start >= covered]
-    claims += tastes.mentions(clause.text)
-    if not any(claim.property in ("city", "country") or claim.content.startswith("Is in") for claim in claims):
-        claims += identity.mentions(clause.text, at)
-    has_work = any(claim.property in ("employer", "job") or "degree" in claim.content for claim in claims)
-    claims += () if has_work else (*work.mentions(clause.text, at), *school.mentions(clause.text, at))
-    said = " ".join(claim.content for claim in claims).casefold()
-    granted = (*possessives.mentions(clause.text), *routines.mentions(clause.text, at))
-    return [*claims, *(claim for claim in granted if (claim.value or "").casefold() not in said)]
+    covered = max((claim.end for claim in claims if claim.note.property in _PEOPLE), default=0)
+    return claims + [claim for claim in people.mentions(clause.text, at) if claim.start >= covered]
 
 
-def _users_claims(clause: Clause, extra: Sequence[Property]) -> Iterator[Claim]:
+def _as_an_answer(message: Message) -> list[Candidate]:
+    clause = next(clauses(message.text, 0, len(message.text)), None)
+    if clause is None or _NO_ANSWER.search(message.text) or is_exercise(message.asked):
+        return []
+    asked = message.asked.lower().replace("’", "'")
+    for question, start in _BEGUN_BY.items():
+        if found := re.search(rf"(?:{question})[^.?!]{{0,30}}\?\W*$", asked):
+            answer = re.sub(r"(?i)^(?:it is|i am in|i am|in|probably|probs) ", "", clause.text)
+            if start.startswith("i am in"):
+                is_whole = re.match(identity.GRADE, answer, re.IGNORECASE)
+                start, answer = ("i am in", answer) if is_whole else (start, str(number(answer.split()[0])))
+            whole = replace(clause, text=f"{start.format(**found.groupdict())} {answer}")
+            return [replace(claim.note, quote=message.text.strip()) for claim in read(whole, message.at)]
+    return []
+
+
+def _users_claims(clause: Clause, extra: Sequence[Property], at: datetime) -> Iterator[Claim]:
     for known in extra:
         # A pattern may be written for "I'm" or for "I am".
         texts = (clause.quote(0, len(clause.text)), clause.text)
@@ -104,42 +97,19 @@ def _users_claims(clause: Clause, extra: Sequence[Property]) -> Iterator[Claim]:
         if found and not re.search(
             r"(?i)\b(?:not|never|no longer)\b|n['’]?t\b(?<!\wnt)", found.string[: found.start()]
         ):
-            value = found["value"].strip()
-            content = (known.wording or "").replace("{value}", value)
-            yield Claim(content, known.name, value, len(clause.text), category=known.category)
+            yield Claim(registered_note(known, found["value"].strip(), at), len(clause.text))
 
 
-def _candidates(clause: Clause, claims: list[Claim], at: datetime) -> list[Candidate]:
-    made = [candidate(clause, claim, at) for claim in claims]
-    if len({(one.subject, one.category) for one in made}) == 1:
-        return made
-    # Evidence is shown wherever its memory is, so in a mixed list each item quotes only itself.
-    return [
-        replace(one, quote=clause.quote(*claim.item)) if claim.item and _leaks(one, made) else one
-        for one, claim in zip(made, claims, strict=True)
-    ]
+def registered_note(known: Property, value: str, at: datetime) -> Candidate:
+    content = (known.wording or "").replace("{value}", value)
+    return Candidate(content, known.category, property=known.name, value=normalize_value(known.name, value, at))
 
 
-def _leaks(one: Candidate, made: list[Candidate]) -> bool:
-    others = (other for other in made if other.subject not in (one.subject, GENERAL))
-    return any(subject_of(one.quote, other.category) != one.subject or other.quote in one.quote for other in others)
-
-
-def candidate(clause: Clause, claim: Claim, at: datetime) -> Candidate:
-    known = _BUILT_IN.get(claim.property)
-    category = claim.category or (known.category if known else Category.FACT)
-    return Candidate(
-        content=claim.content,
-        category=category,
-        quote=clause.quote(claim.start, claim.end),
-        subject=subject_of(claim.content, category),
-        entity=claim.entity,
-        property=claim.property,
-        value=normalize_value(claim.property, claim.value, at) if claim.property and claim.value else None,
-        negated=claim.negated,
-        due=claim.due,
-        sole=claim.sole,
-    )
+def _candidates(clause: Clause, claims: list[Claim]) -> list[Candidate]:
+    """Evidence is shown wherever its memory is, so in a list of several subjects each item quotes only itself."""
+    mixed = len({subject_of(claim.note.content, claim.note.category) for claim in claims}) > 1
+    spans = (claim.item if mixed and claim.item else (claim.start, claim.end) for claim in claims)
+    return [replace(claim.note, quote=clause.quote(*span)) for claim, span in zip(claims, spans, strict=True)]
 
 
 def _distinct(found: list[Candidate]) -> list[Candidate]:

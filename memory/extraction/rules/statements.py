@@ -6,11 +6,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from memory.extraction.candidate import Candidate
-from memory.extraction.rules.claims import Claim
+from memory.extraction.notes import FORMS, LEARNING_ENGLISH, note, way_note
 from memory.extraction.rules.clauses import Clause, whole
 from memory.extraction.rules.lexicon import ADV, ANIMAL, FRIEND, RELATIVE, TEACHER
 from memory.extraction.rules.phrases import without_afterthoughts
-from memory.extraction.rules.reading import candidate, read
+from memory.extraction.rules.reading import read, registered_note
+from memory.extraction.topics import subject_of
+from memory.extraction.ways import WAYS
 from memory.properties import Property
 from memory.words import same_words
 
@@ -27,6 +29,7 @@ _FIRST_PERSON = {"they are": "i am", "they were": "i was", "they": "i", "them": 
 _FIRST_PERSON |= {"themself": "myself", "when tutors": "when you", "if tutors": "if you"}
 _THIRD_PERSON = re.compile(rf"\b(?:{'|'.join(_FIRST_PERSON)})\b")
 _AS_A_HOBBY = re.compile(r"Enjoys (.+) as a hobby", re.IGNORECASE)
+_FIXED = {found.content: found for found in (LEARNING_ENGLISH, *(way_note(way, wanted=True) for way in WAYS))}
 _QUALIFIED = re.compile(r"[;()?]| - |[.!] \w")
 _HEDGE = re.compile(r"\b(?:sometimes|occasionally|kinda|kind of|sort of|only|usually|often|mostly)\b", re.IGNORECASE)
 
@@ -42,32 +45,42 @@ def interpret(content: str, at: datetime, extra: Iterable[Property] = ()) -> Can
         return None
     if not (clause := whole(_as_first_person(statement))):
         return None
-    claim = _users_claim(statement, clause, extra) or _covering(clause, statement, at)
-    return replace(candidate(clause, claim, at), content=content, quote=content) if claim else None
+    found = _FIXED.get(statement) or _registered(statement, clause, extra, at) or _covering(clause, statement, at)
+    found = found or _by_its_wording(statement, at)
+    return found and replace(found, content=content, quote=content, subject=subject_of(found.content, found.category))
 
 
-def _covering(clause: Clause, statement: str, at: datetime) -> Claim | None:
+def _by_its_wording(statement: str, at: datetime) -> Candidate | None:
+    """For the wordings that only the tagger gives."""
+    for label in ("gone_off", "inability", "aim", "internet"):
+        start = FORMS[label].wording.removesuffix("{}")
+        if statement.startswith(start) and not re.search(r",| (?:but|because|and|when) ", statement):
+            return note(label, statement.removeprefix(start), at)
+    return None
+
+
+def _covering(clause: Clause, statement: str, at: datetime) -> Candidate | None:
     length = len(without_afterthoughts(clause.text))
     claims = read(clause, at)
     if any(claim.item for claim in claims):
         return None
     claim = next((claim for claim in claims if claim.start == 0 and claim.end >= length), None)
-    if claim and same_words(claim.content) != same_words(statement):
+    if claim and same_words(claim.note.content) != same_words(statement):
         # The rules skip hedges and afterthoughts that a stored statement means.
-        lost = {hedge.lower() for hedge in _HEDGE.findall(statement)} - set(claim.content.lower().split())
+        lost = {hedge.lower() for hedge in _HEDGE.findall(statement)} - set(claim.note.content.lower().split())
         if lost or re.search(r"(?i)a bit|a little|better|more(?<!any more)", clause.text[claim.end :]):
             return None
-    return claim
+    return claim.note if claim else None
 
 
-def _users_claim(statement: str, clause: Clause, extra: Iterable[Property]) -> Claim | None:
+def _registered(statement: str, clause: Clause, extra: Iterable[Property], at: datetime) -> Candidate | None:
     for known in extra:
         before, _, after = (known.wording or "").partition("{value}")
         patterns = [(f"{re.escape(before)}(?P<value>[^,]+){re.escape(after)}", statement)] if known.wording else []
         for pattern, text in [*patterns, *((pattern, clause.text) for pattern in known.patterns)]:
             found = re.fullmatch(pattern, text, re.IGNORECASE)
             if found and found["value"] and not re.search(r"(?i) (?:but|because|and) ", found["value"]):
-                return Claim(statement, known.name, found["value"], len(clause.text), category=known.category)
+                return registered_note(known, found["value"], at)
     return None
 
 

@@ -1,0 +1,28 @@
+"""The real embedding model, downloaded on first use."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+FETCH = """
+from memory.recall.embedders import LOCAL_MODEL
+from memory.recall.local_model import shared_model
+shared_model(LOCAL_MODEL)
+from huggingface_hub import try_to_load_from_cache
+print(try_to_load_from_cache(LOCAL_MODEL, "tokenizer.json").removesuffix("tokenizer.json"))
+"""
+
+
+def run_online(program, **env):
+    """In a process that may reach a hub and use its cache, which the tests' own may not."""
+    inherited = {name: value for name, value in os.environ.items() if name not in ("HF_HUB_OFFLINE", "HF_HUB_CACHE")}
+    return subprocess.run(
+        [sys.executable, "-c", program], env=inherited | env, capture_output=True, text=True, check=True
+    )
+
+
+@pytest.fixture(scope="session")
+def model_folder():
+    return run_online(FETCH).stdout.strip()

@@ -1,0 +1,1 @@
+"""Builds the tagger's weights and the speller's vocabulary from the labelled lines: `make train`."""

@@ -1,0 +1,138 @@
+"""Trains the tagger, and reports how it does on the sixteenth of the lines that it never saw."""
+
+import argparse
+import random
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+
+from memory.extraction.spelling import VOCABULARY
+from memory.extraction.tagger import PROBE, WEIGHTS, Encoder, Tagger, spelling_clues, words_of
+from memory.extraction.ways import WAYS
+from memory.recall.embedders import LOCAL_MODEL
+from memory.recall.local_model import shared_model
+from training.examples import MARK, Example, read_examples, unmarked, variations
+from training.network import Network, export
+from training.vocabulary import verbs, vocabulary
+
+_UNKNOWN = -100
+_BATCH = 32
+_WAYS = ["other", *WAYS]
+
+
+class Encoded(NamedTuple):
+    vectors: Tensor
+    clues: Tensor
+    labels: Tensor
+    begins: Tensor
+    ways: Tensor
+    concern: Tensor
+
+
+def encode(example: Example, encoder: Encoder, labels: list[str], concerns: list[str]) -> Encoded:
+    (asked, in_asked), (message, in_message) = unmarked(example.asked), unmarked(example.message)
+    words = words_of(message, asked)
+    vectors = encoder([word.text for word in words])
+    words, targets = words[: len(vectors)], []
+    for word in words:
+        spans = in_asked if word.by_tutor else in_message
+        if span := next((span for span in spans if word.start < span.end and span.start < word.end), None):
+            way = _WAYS.index(span.way) if span.way else _UNKNOWN
+            targets.append((labels.index(span.label), word.start <= span.start, way))
+        else:
+            targets.append((0, _UNKNOWN, _UNKNOWN))
+    per_word = torch.tensor(targets) if example.labelled else torch.full((len(words), 3), _UNKNOWN)
+    concern = torch.tensor(concerns.index(example.concern))
+    return Encoded(torch.tensor(vectors).half(), torch.tensor(spelling_clues(words)), *per_word.T, concern)
+
+
+def batches(encoded: list[Encoded], chance: random.Random) -> Iterator[Encoded]:
+    """Each holds lines of one length, so that nothing is padded."""
+    by_length = defaultdict(list)
+    for one in chance.sample(encoded, len(encoded)):
+        by_length[len(one.clues)].append(one)
+    groups = [lines[n : n + _BATCH] for lines in by_length.values() for n in range(0, len(lines), _BATCH)]
+    chance.shuffle(groups)
+    return (Encoded(*map(torch.stack, zip(*group, strict=True))) for group in groups)
+
+
+def loss_of(network: Network, batch: Encoded) -> Tensor:
+    labels, begins, ways, concerns = network(batch.vectors.float(), batch.clues)
+    inside = batch.begins != _UNKNOWN
+    total = cross_entropy(labels.flatten(0, 1), batch.labels.flatten(), reduction="sum")
+    total += 0.5 * binary_cross_entropy_with_logits(begins[inside], batch.begins[inside].float(), reduction="sum")
+    total += 0.5 * cross_entropy(ways.flatten(0, 1), batch.ways.flatten(), reduction="sum")
+    return (total + 3 * cross_entropy(concerns, batch.concern, reduction="sum")) / _BATCH
+
+
+def fit(network: Network, rounds: Iterator[list[Encoded]], epochs: int, chance: random.Random) -> None:
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
+    for epoch in range(epochs):
+        began, work, total = time.monotonic(), list(batches(next(rounds), chance)), 0.0
+        for step, batch in enumerate(work):
+            done = (epoch + step / len(work)) / epochs
+            optimizer.param_groups[0]["lr"] = 2e-3 * min(done * 20 + 0.01, 1 - done)
+            optimizer.zero_grad()
+            (loss := loss_of(network, batch)).backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 5)
+            optimizer.step()
+            total += loss.item()
+        print(f"epoch {epoch + 1}: loss {total / len(work):.2f}, {time.monotonic() - began:.0f} s", flush=True)
+
+
+def report(tagger: Tagger, examples: list[Example]) -> None:
+    """A mark is right when it overlaps one with the same label."""
+    tagged = [(one, tagger.tag(unmarked(one.message)[0], unmarked(one.asked)[0])) for one in examples]
+    for threshold in (0.5, 0.7, 0.85):
+        right = made = wanted = junk = empty = 0
+        for example, tagging in (pair for pair in tagged if pair[0].labelled):
+            spans = [(False, s) for s in unmarked(example.message)[1]] + [(True, s) for s in unmarked(example.asked)[1]]
+            marks = [mark for mark in tagging.marks if mark.sureness >= threshold]
+            right += sum(
+                any((m.by_tutor, m.label) == (tutor, s.label) and m.start < s.end and s.start < m.end for m in marks)
+                for tutor, s in spans
+            )
+            made, wanted = made + len(marks), wanted + len(spans)
+            junk, empty = junk + bool(marks and not spans), empty + (not spans)
+        print(f"at {threshold}: recall {right / wanted:.3f}, precision {right / made:.3f}, junk {junk / empty:.3f}")
+    for name, harmful in (("harm noticed", True), ("other lines taken for harm", False)):
+        print(f"{name}: {np.mean([t.harm > 0.5 for one, t in tagged if (one.concern != 'none') == harmful]):.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--epochs", type=int, default=16)
+    parser.add_argument("--variations", type=int, default=3, help="varied copies of each line")
+    parser.add_argument("--output", type=Path, default=WEIGHTS)
+    options = parser.parse_args()
+    chance, encoder = random.Random(0), shared_model(LOCAL_MODEL).word_vectors
+    torch.manual_seed(0)
+    examples = read_examples()
+    labels = ["none", *sorted({found[2] for one in examples for found in MARK.finditer(one.asked + one.message)})]
+    concerns = ["none", *sorted({one.concern for one in examples} - {"none"})]
+    VOCABULARY.write_text("\n".join(vocabulary(examples)) + "\n", encoding="utf-8")
+    seen = [one for one in examples if not one.held_out]
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        copies = [seen, *(list(variations(seen, chance)) for _ in range(options.variations))]
+        encoded = [list(pool.map(lambda one: encode(one, encoder, labels, concerns), copy)) for copy in copies]
+    sample = torch.cat([one.vectors for one in chance.sample(encoded[0], 2_000)]).float()
+    network = Network(sample.mean(0), sample.std(0) + 0.05, len(labels), len(_WAYS), len(concerns))
+    rounds = ([chance.choice(forms) for forms in zip(*encoded, strict=True)] for _ in range(options.epochs))
+    fit(network, rounds, options.epochs, chance)
+    probe = [round(float(value), 2) for value in encoder(PROBE).mean(axis=0)]
+    about = {"labels": labels, "ways": _WAYS, "concerns": concerns, "verbs": verbs(examples), "probe": probe}
+    export(network, about, options.output)
+    print(f"{len(examples):,} lines; {options.output.stat().st_size:,} bytes")
+    report(Tagger(encoder, options.output), [one for one in examples if one.held_out])
+
+
+if __name__ == "__main__":
+    main()
