@@ -12,7 +12,7 @@ COPY pyproject.toml uv.lock ./
 RUN uv sync --frozen --no-dev --no-install-project $EXTRAS
 COPY . .
 RUN uv sync --frozen --no-dev --no-editable $EXTRAS
-RUN /opt/venv/bin/python -c "from memory.recall import embedders, local_model; local_model.shared_model(embedders.LOCAL_MODEL)" \
+RUN /opt/venv/bin/python -c "from learner_memory._recall import embedders, local_model; local_model.shared_model(embedders.LOCAL_MODEL)" \
     && chmod -R a+rX /opt/models
 
 FROM python:3.11-slim-trixie AS base

@@ -51,10 +51,10 @@ train: $(READY) ## Rebuild the tagger's weights and the speller's vocabulary fro
 	.venv-train/bin/python -m training $(ARGS)
 
 schema: $(READY) ## Regenerate the record format's JSON Schema
-	$(BIN)/python -c "import json; from memory.formats.plain import json_schema; print(json.dumps(json_schema(), indent=1))" > docs/record.schema.json
+	$(BIN)/python -c "import json; from learner_memory._exchange.writers.plain_json import json_schema; print(json.dumps(json_schema(), indent=1))" > docs/record.schema.json
 
 dev: $(READY) ## Serve both tutors for LangGraph Studio
-	@$(BIN)/python -m api.studio $(ARGS)
+	@$(BIN)/python -m api.cli.studio $(ARGS)
 
 serve: $(READY) ## Serve the web app and the HTTP API on port 8002
 	@$(BIN)/learner-memory serve $(ARGS)

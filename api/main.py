@@ -7,20 +7,17 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
-from api.accounts import Accounts
-from api.dashboard.site import PAGES
-from api.mcp import http as mcp_http
-from api.oauth import consent
-from api.oauth import routes as oauth
-from api.routes import ROUTERS
-from api.web import account_routes, docs_page, guardian_routes, operations, staff_routes
-from api.web.errors import ERROR_RESPONSES, handle_errors
-from api.web.hardening import BodyLimit, SecurityHeaders
-from api.web.observed import Metrics, Observed
-from api.web.rate_limits import Limiter
-from api.web.settings import ServerSettings
-from memory.service import PortableMemoryService
-from memory.worker import Worker
+from api.apps import consent, mcp_http, oauth
+from api.http.errors import ERROR_RESPONSES, handle_errors
+from api.http.hardening import BodyLimit, SecurityHeaders
+from api.http.monitoring import Metrics, Observed
+from api.http.rate_limits import Limiter
+from api.http.settings import ServerSettings
+from api.pages.site import PAGES
+from api.routes import ROUTERS, accounts, docs_page, guardians, operations, staff
+from api.services.accounts import Accounts
+from learner_memory.service import PortableMemoryService
+from learner_memory.worker import Worker
 
 
 def create_app(service: PortableMemoryService | None = None, settings: ServerSettings | None = None) -> FastAPI:
@@ -55,7 +52,7 @@ def create_app(service: PortableMemoryService | None = None, settings: ServerSet
         hasher=settings.hasher,
     )
     handle_errors(app)
-    for router in (account_routes.router, guardian_routes.router, *ROUTERS, staff_routes.router, operations.router):
+    for router in (accounts.router, guardians.router, *ROUTERS, staff.router, operations.router):
         app.include_router(router)
     for router in (docs_page.router, oauth.router, consent.router, mcp_http.router, *PAGES):
         app.include_router(router)

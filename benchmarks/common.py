@@ -7,9 +7,9 @@ from typing import Any
 
 from langchain_core.embeddings import Embeddings
 
-from memory.recall.embedders import LOCAL_MODEL
-from memory.recall.local_model import shared_model
-from memory.service import PortableMemoryService
+from learner_memory._recall.embedders import LOCAL_MODEL
+from learner_memory._recall.local_model import shared_model
+from learner_memory.service import PortableMemoryService
 
 Conversation = dict[str, Any]
 LEARNER = "learner"

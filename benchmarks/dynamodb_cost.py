@@ -12,11 +12,11 @@ from dataclasses import replace
 from botocore.client import BaseClient
 from fastapi.testclient import TestClient
 
+from api.http.settings import ServerSettings
 from api.main import create_app
-from api.web.settings import ServerSettings
 from benchmarks.stores import CHEAP_HASHER, PASSWORD, empty_store
-from graph.conversations import Conversations
-from memory.service import PortableMemoryService
+from graph._runtime.conversations import Conversations
+from learner_memory.service import PortableMemoryService, parts_of
 from tests.support.processes import moto_server
 
 LEARNERS, TURNS_A_MONTH, PASSES_A_MONTH, MONTHS_KEPT = 1_000_000, 100, 30, 6
@@ -91,8 +91,8 @@ def main() -> None:
             turns.update(meter.take(len(lessons) * len(_LESSON)))
         service = PortableMemoryService.from_env(settings)
         meter.take()
-        service._reflector.reflect("alice")
-        service._eraser.purge("alice")
+        parts_of(service).reflector.reflect("alice")
+        parts_of(service).eraser.purge("alice")
         tidying = meter.take()
     for name, counts in (("A turn", turns), ("The worker's pass over one learner", tidying)):
         print(f"{name}:", ", ".join(f"{count:,.1f} {what}" for what, count in counts.items()))

@@ -15,10 +15,10 @@ import time
 from pathlib import Path
 from uuid import uuid4
 
-from memory.extraction.tagger import Tagger
-from memory.recall.embedders import LOCAL_MODEL
-from memory.recall.local_model import shared_model
-from memory.service import PortableMemoryService
+from learner_memory._extraction.tagger import Tagger
+from learner_memory._recall.embedders import LOCAL_MODEL
+from learner_memory._recall.local_model import shared_model
+from learner_memory.service import PortableMemoryService
 
 Row = dict[str, str]
 

@@ -24,10 +24,10 @@ from pathlib import Path
 from langchain_openai import ChatOpenAI
 
 from benchmarks.stores import empty_store, made_up_word
-from graph.conversations import Conversations
-from memory.errors import ModelError, StorageError
-from memory.inbox import INBOX
-from memory.service import PortableMemoryService
+from graph._runtime.conversations import Conversations
+from learner_memory._writing.inbox import INBOX
+from learner_memory.errors import ModelError, StorageError
+from learner_memory.service import PortableMemoryService, parts_of
 from tests.support.loopback import Failure
 from tests.support.openai import FakeOpenAI
 from tests.support.processes import Postgres
@@ -210,7 +210,7 @@ def failing_model() -> None:
                     outcomes["told that the model failed"] += 1
             fake.stalls, fake.failure = False, None
             service.reflect()
-            assert not service._gate.directory.flagged_learners(INBOX) and service.audit_log.verify().ok
+            assert not parts_of(service).gate.directory.flagged_learners(INBOX) and service.audit_log.verify().ok
             asked_again = sum("chess" in json.dumps(request.body) for request in fake.extraction_requests[-20:])
             assert asked_again == len(learners)
     print(f"model: 10 timeouts and 10 429s: {dict(outcomes)}; all {asked_again} messages were read afterwards")

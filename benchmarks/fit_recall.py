@@ -15,11 +15,10 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 
 from benchmarks.common import CONVERSATIONS, LEARNER, LIMIT, Conversation, load_conversations, share_found
-from memory.access.view import View
-from memory.recall.corpus import Corpus, Document
-from memory.recall.engine import best_first
-from memory.recall.signals import TURN_WEIGHTS, Signals
-from memory.service import PortableMemoryService
+from learner_memory._gate.view import View
+from learner_memory._recall.corpus import Corpus, Document
+from learner_memory._recall.ranking import TURN_WEIGHTS, Signals, best_first
+from learner_memory.service import PortableMemoryService, parts_of
 
 _NEWTON_STEPS = 12
 _SHRINKAGE = 0.001
@@ -42,11 +41,11 @@ def examples_of(conversation: Conversation, embedder: Embeddings | str) -> list[
 
     def measure(view: View) -> list[Example]:
         return [
-            Example(question, ids, service._engine.signals(view, corpus, shown, question["question"], "turns"))
+            Example(question, ids, parts_of(service).engine.signals(view, corpus, shown, question["question"], "turns"))
             for question in conversation["questions"]
         ]
 
-    return service._gate.read(service.grants.owner(LEARNER), "search", measure)
+    return parts_of(service).gate.read(service.grants.owner(LEARNER), "search", measure)
 
 
 def fit(examples: list[Example]) -> dict[str, float]:

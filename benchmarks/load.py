@@ -16,9 +16,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from api.accounts import Accounts
+from api.services.accounts import Accounts
 from benchmarks.stores import CHEAP_HASHER, PASSWORD, empty_store, made_up_word
-from memory.service import PortableMemoryService
+from learner_memory.service import PortableMemoryService
 from tests.support.processes import Postgres, free_port, running
 
 _MIX = {"search": 60, "write": 25, "chat": 15}

@@ -12,9 +12,9 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from memory.errors import InvalidInput
-from memory.mastery import Attempt, MasteryModel, read_log
-from memory.mastery.scoring import Score, score, split_by_learner
+from learner_memory.errors import InvalidInput
+from learner_memory.mastery import Attempt, MasteryModel, read_log
+from learner_memory.mastery._model import Score, score, split_by_learner
 
 WITH_ITEMS, WITHOUT_ITEMS = "replay, fitted, with item ids", "replay, fitted, no item ids"
 TARGETS = {WITH_ITEMS: 0.775, WITHOUT_ITEMS: 0.735}

@@ -27,8 +27,8 @@ from benchmarks.common import (
 )
 from benchmarks.fit_recall import examples_of, held_out_weights
 from benchmarks.peers import open_peers
-from memory.recall.signals import TURN_WEIGHTS
-from memory.scopes import Scope
+from learner_memory._recall.ranking import TURN_WEIGHTS
+from learner_memory.scopes import Scope
 
 
 def ours(conversation: Conversation, home: Path, embedder: Embeddings | str, weights: dict[str, float]) -> list[float]:

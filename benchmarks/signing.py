@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 
 from pyld import jsonld
 
-from memory.formats.proofs import ProofStatus, Signer, verify
-from memory.formats.proofs.contexts import load_context
-from memory.formats.proofs.shape import without
-from memory.formats.proofs.signing import proof_options
-from memory.service import PortableMemoryService
+from learner_memory._exchange.proofs import ProofStatus, Signer, verify
+from learner_memory._exchange.proofs.linked_data import load_context
+from learner_memory._exchange.proofs.shape import without
+from learner_memory._exchange.proofs.signing import proof_options
+from learner_memory.service import PortableMemoryService
 
 Document = dict[str, Any]
 

@@ -27,9 +27,9 @@ from langgraph.graph import START, StateGraph
 from benchmarks.common import LEARNER, LIMIT, CachedEmbeddings, open_service
 from benchmarks.peers import Peer, open_peers
 from graph.agents.base import tutor_scope
-from memory.grants import Grant
-from memory.nodes import LearnerContext, MemoryLayer, MemoryState
-from memory.service import PortableMemoryService
+from learner_memory.grants import Grant
+from learner_memory.nodes import LearnerContext, MemoryLayer, MemoryState
+from learner_memory.service import PortableMemoryService
 
 SCOPE = tutor_scope("math_tutor", "math")
 _FORMS = {

@@ -8,8 +8,8 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from graph.agents.writing import review
-from graph.agents.writing.patterns import HABITS
+from graph._writing.review import review_of
+from graph._writing.tools import HABITS
 
 DATA = Path(os.environ.get("SHARED_DIR", Path(__file__).parents[2] / "shared")) / "data"
 
@@ -23,7 +23,7 @@ def read_sentences(path: Path) -> list[str]:
 
 
 def patterns_in(sentences: list[str]) -> list[set[str]]:
-    return [{point.pattern for point in review(sentence, limit=len(HABITS)).points} for sentence in sentences]
+    return [{point.pattern for point in review_of(sentence, limit=len(HABITS)).points} for sentence in sentences]
 
 
 def share(flags: list[bool]) -> str:

@@ -2,12 +2,12 @@
 
 import sys
 
+from api.cli.display import exam_table, readiness_text, trail_text
 from api.cli.running import run
-from api.display import exam_table, readiness_text, trail_text
 from demos.stage import Stage
 from graph.agents.math_tutor import MATH_TUTOR
-from memory.schema import Evidence
-from memory.values import utc_now
+from learner_memory._base.validation import utc_now
+from learner_memory.schema import Evidence
 
 AGENT = MATH_TUTOR.scope.agent_id
 

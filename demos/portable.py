@@ -6,13 +6,13 @@ import secrets
 import sys
 from typing import TYPE_CHECKING, Any
 
+from api.cli.display import memory_table, table
 from api.cli.running import run
 from api.cli.serve import require_server_extra
-from api.display import memory_table, table
 from demos.stage import Stage
 from graph.agents.math_tutor import MATH_TUTOR
 from graph.agents.writing_coach import WRITING_COACH
-from memory.service import PortableMemoryService
+from learner_memory.service import PortableMemoryService
 
 if TYPE_CHECKING:
     import httpx
@@ -33,8 +33,8 @@ def main() -> None:
     os.environ.pop("MEMORY_PROVIDERS", None)  # a made-up learner must not reach a real outside store
     import httpx
 
+    from api.http.settings import ServerSettings
     from api.main import create_app
-    from api.web.settings import ServerSettings
     from demos.browsing import serving, submit
 
     stage = Stage("One record, any tutor")

@@ -6,12 +6,13 @@ from contextlib import closing
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from api.accounts import Accounts, Role
-from api.routes.rules.sharing import Sharing
-from api.routes.rules.voice import NewMemory, Voice
-from graph.conversations import Conversations
-from memory.service import PortableMemoryService
-from memory.values import utc_now
+from api.services.accounts import Accounts
+from api.services.authorship import NewMemory, Voice
+from api.services.sharing import Sharing
+from graph._runtime.conversations import Conversations
+from learner_memory._base.validation import utc_now
+from learner_memory._identity.accounts import Role
+from learner_memory.service import PortableMemoryService
 
 SIGN_INS = {Role.LEARNER: "alice", Role.GUARDIAN: "pat", Role.TEACHER: "rivera", Role.ADMIN: "admin"}
 _MATH, _WRITING = "math_tutor", "writing_coach"

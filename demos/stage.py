@@ -9,13 +9,13 @@ from rich.padding import Padding
 from rich.rule import Rule
 from rich.text import Text
 
-from api.display import LEGEND, console, turn_notices
+from api.cli.display import LEGEND, console, turn_notices
+from graph._runtime.installed import tutor_model
 from graph.agents.base import Tutor, build_tutor
-from graph.tutors import tutor_model
-from memory.config import Config
-from memory.nodes import LearnerContext
-from memory.service import PortableMemoryService
-from memory.values import printable
+from learner_memory._base.config import Config
+from learner_memory._base.validation import printable
+from learner_memory.nodes import LearnerContext
+from learner_memory.service import PortableMemoryService
 
 
 class Stage:

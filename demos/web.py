@@ -21,10 +21,10 @@ def main() -> None:
 
     import uvicorn
 
+    from api.http.settings import ServerSettings
     from api.main import create_app
-    from api.web.settings import ServerSettings
     from demos.sample_class import SIGN_INS, Rewound, enrol
-    from memory.service import PortableMemoryService
+    from learner_memory.service import PortableMemoryService
 
     clock = Rewound()
     service = PortableMemoryService(embedder=None, clock=clock)

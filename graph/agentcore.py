@@ -15,15 +15,23 @@ from typing import Any
 
 from pydantic import AliasChoices, Field
 
-from graph.conversations import Conversations, TurnEvent
-from graph.tutors import tutor_model, tutor_named
-from memory.config import Config, load_env_file
-from memory.errors import AccessDenied, Conflict, InvalidInput, ModelError, PortableMemoryError, StorageError, cause_of
-from memory.identity.bearers import Bearers
-from memory.identity.sso import IssuerUnavailable, OidcIssuer
-from memory.identity.values import Account, NotSignedIn
-from memory.service import PortableMemoryService
-from memory.values import Value, printable
+from graph._runtime.conversations import Conversations, TurnEvent
+from graph._runtime.installed import tutor_model, tutor_named
+from learner_memory._base.config import Config, load_env_file
+from learner_memory._base.validation import Value, printable
+from learner_memory._identity.accounts import Account, NotSignedIn
+from learner_memory._identity.bearers import Bearers
+from learner_memory._identity.sso import IssuerUnavailable, OidcIssuer
+from learner_memory.errors import (
+    AccessDenied,
+    Conflict,
+    InvalidInput,
+    ModelError,
+    PortableMemoryError,
+    StorageError,
+    cause_of,
+)
+from learner_memory.service import PortableMemoryService, parts_of
 
 try:
     import uvicorn
@@ -67,7 +75,7 @@ class Runtime:
 
     def __init__(self, service: PortableMemoryService, tutors: Conversations, issuer: OidcIssuer | None) -> None:
         self._service, self._tutors = service, tutors
-        self._bearers = Bearers(service._gate, issuer)
+        self._bearers = Bearers(parts_of(service).gate, issuer)
         self._running: dict[asyncio.Task[None], str] = {}
         routes = [Route("/ping", self._ping), Route("/invocations", self._invoke, methods=["POST"])]
         self.app = Starlette(routes=routes, lifespan=self._lifespan)
@@ -102,7 +110,7 @@ class Runtime:
         """AgentCore lets any caller name any session, so the first to use one keeps it."""
         if len(session_id) not in _SESSION_LENGTHS:
             raise InvalidInput(f"Send the header {SESSION_HEADER}, with 33 to 256 characters.")
-        gate, mine = self._service._gate, {"account_id": account.account_id}
+        gate, mine = parts_of(self._service).gate, {"account_id": account.account_id}
         agent_id = tutor_named(asked.agent_id).scope.agent_id
 
         def claim(holder: dict[str, Any] | None) -> dict[str, Any]:

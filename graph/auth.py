@@ -8,13 +8,13 @@ from langgraph_sdk import Auth
 from langgraph_sdk.auth.types import AuthContext, StudioUser
 
 from graph.server import UNDER_DEV, service
-from memory.control.server_threads import OWNER
-from memory.errors import AccessDenied, PortableMemoryError
-from memory.identity import erasure_passes
-from memory.identity.bearers import Bearers
-from memory.identity.rows import BY_LEARNER
-from memory.identity.sso import OidcIssuer
-from memory.identity.values import NotSignedIn
+from learner_memory._control.erasure.outside_threads import OWNER
+from learner_memory._identity.accounts import BY_LEARNER, NotSignedIn
+from learner_memory._identity.bearers import Bearers
+from learner_memory._identity.sso import OidcIssuer
+from learner_memory._identity.tokens import SCHEME, ErasurePasses
+from learner_memory.errors import AccessDenied, PortableMemoryError
+from learner_memory.service import parts_of
 
 _ACCOUNT = "account"
 _ERASE = "erase"
@@ -22,8 +22,8 @@ _READING = ("read", "search")
 _WRITING = ("create", "create_run", "update")
 
 auth = Auth()
-_bearers = Bearers(service._gate, OidcIssuer.from_env(os.environ))
-_passes = erasure_passes.ErasurePasses(service._gate.keyring)
+_bearers = Bearers(parts_of(service).gate, OidcIssuer.from_env(os.environ))
+_passes = ErasurePasses(parts_of(service).gate.keyring)
 
 
 @auth.authenticate
@@ -35,7 +35,7 @@ def authenticate(authorization: str | None, headers: dict[bytes, bytes]) -> Any:
 
         return Developer("langgraph-studio-user", is_authenticated=True)
     try:
-        if scheme == erasure_passes.SCHEME:
+        if scheme == SCHEME:
             return {"identity": _passes.learner(token), "permissions": [_ERASE]}
         account = _bearers.learner(authorization)
     except NotSignedIn as error:

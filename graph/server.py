@@ -2,11 +2,11 @@
 
 import os
 
+from graph._runtime.installed import TUTORS, tutor_model
 from graph.agents.base import build_tutor
-from graph.tutors import TUTORS, tutor_model
-from memory.config import Config
-from memory.service import PortableMemoryService
-from memory.worker import Worker
+from learner_memory._base.config import Config
+from learner_memory.service import PortableMemoryService
+from learner_memory.worker import Worker
 
 # `langgraph dev` sets the first. No LangGraph server starts without the second.
 UNDER_DEV = os.environ.get("LANGSMITH_LANGGRAPH_API_VARIANT") == "local_dev"

@@ -1,5 +1,17 @@
 """Every error that the library raises on purpose. Each message names the cause and the fix."""
 
+__all__ = [
+    "AccessDenied",
+    "Conflict",
+    "InvalidInput",
+    "ModelError",
+    "NotFound",
+    "PortableMemoryError",
+    "SeveralPeople",
+    "StorageError",
+    "SwitchedOff",
+]
+
 
 class PortableMemoryError(RuntimeError):
     """Base of all our errors; its message is fit to show. A LangGraph server passes on a `RuntimeError`'s message."""

@@ -5,10 +5,12 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from memory.errors import InvalidInput
-from memory.schema import Evidence, SourceType, Statement
-from memory.scopes import Scope
-from memory.values import Id, Moment, Value, utc_now
+from ._base.validation import Id, Moment, Value, utc_now
+from .errors import InvalidInput
+from .schema import Evidence, SourceType, Statement
+from .scopes import Scope
+
+__all__ = ["Grant", "GrantKind"]
 
 LEARNER = "learner"
 """The agent id under which a learner acts on their own record."""

@@ -8,12 +8,12 @@ from typing import Annotated, Any, NotRequired
 from langchain_core.messages import RemoveMessage, ToolMessage
 from langgraph.runtime import Runtime
 
-from memory.errors import AccessDenied
-from memory.nodes import MARK, LearnerMemory
-from memory.providers import MemoryProviderRegistry
-from memory.scopes import Scope
-from memory.service import PortableMemoryService
-from memory.turn.threads import split_turn
+from ._turn.threads import split_turn
+from .errors import AccessDenied
+from .nodes import MARK, LearnerMemory
+from .providers import MemoryProviderRegistry
+from .scopes import Scope
+from .service import PortableMemoryService
 
 try:
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse

@@ -7,9 +7,11 @@ from typing import Self
 
 from pydantic import model_validator
 
-from memory.errors import InvalidInput
-from memory.schema import Category
-from memory.values import Code, Value
+from ._base.validation import Code, Value
+from .errors import InvalidInput
+from .schema import Category
+
+__all__ = ["Property", "PropertyKind", "PropertyRegistry"]
 
 
 class PropertyKind(StrEnum):

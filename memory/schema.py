@@ -2,15 +2,30 @@
 
 import json
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, datetime, time, timedelta, tzinfo
 from enum import StrEnum
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
-from memory.errors import InvalidInput
-from memory.subjects import GENERAL, Subject
-from memory.values import Code, Id, Moment, Value, clean_text
+from ._base.subjects import GENERAL, Subject
+from ._base.validation import Code, Id, Moment, Value, clean_text
+from .errors import InvalidInput
+
+__all__ = [
+    "Action",
+    "Category",
+    "Cause",
+    "Change",
+    "Decision",
+    "Evidence",
+    "LearnerProfile",
+    "MemoryItem",
+    "SourceType",
+    "Statement",
+    "Status",
+    "Verification",
+]
 
 MAX_CONTENT_LENGTH = 2_000
 MAX_REASON_LENGTH = 500
@@ -223,3 +238,14 @@ def effective_source(statement: Statement) -> SourceType:
 
 def is_guess(statement: Statement) -> bool:
     return effective_source(statement) is SourceType.MODEL_INFERRED
+
+
+def end_of(day: date, zone: tzinfo | None = None) -> datetime:
+    return datetime.combine(day + timedelta(days=1), time(), zone).astimezone()
+
+
+def is_overdue(statement: Statement, now: datetime) -> bool:
+    """A deadline that was heard ends at the learner's midnight, and any other at the server's."""
+    if statement.due is None:
+        return False
+    return statement.valid_to <= now if statement.valid_to else statement.due < now.astimezone().date()

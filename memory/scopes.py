@@ -4,9 +4,11 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from memory.schema import Category
-from memory.subjects import EVERY_SUBJECT, GENERAL, lineage, normalize_subject
-from memory.values import Code, Id, Value
+from ._base.subjects import EVERY_SUBJECT, GENERAL, lineage, normalize_subject
+from ._base.validation import Code, Id, Value
+from .schema import Category
+
+__all__ = ["Scope"]
 
 MODEST = (Category.GOAL, Category.PREFERENCE, Category.MASTERY)
 """The categories that an outside app gets unless it asks for others."""

@@ -2,62 +2,83 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
-from memory.access.gate import Caller, Gate, Host
-from memory.access.view import no_such_memory
-from memory.asking import Asker
-from memory.assessment.ledger import Mastery
-from memory.audit import AuditLog
-from memory.config import Config, RecallSettings
-from memory.control.erasure import Eraser
-from memory.control.jobs import Receipt
-from memory.control.notifications import Notifications
-from memory.control.oversight import Oversight
-from memory.control.switches import Switches
-from memory.control.threads import Threads
-from memory.entities import entity_graph
-from memory.episodes.library import Episodes
-from memory.errors import PortableMemoryError, StorageError
-from memory.export_stores import export_store
-from memory.exporting import Exporter
-from memory.extraction.device import DeviceReader
-from memory.formats.proofs import Signer
-from memory.graduation.board import Graduation
-from memory.granting import Grants
-from memory.grants import Grant
-from memory.graph_values import EntityGraph
-from memory.importing.importer import Importer, ImportReport, Source
-from memory.importing.trust import FileCheck
-from memory.mastery import MasteryModel, SkillMap
-from memory.models import chat_model
-from memory.observing import Observer
-from memory.persistence.base import Backend
-from memory.persistence.formats import check_format
-from memory.persistence.in_memory import InMemoryBackend
-from memory.persistence.opening import open_store
-from memory.properties import PropertyRegistry
-from memory.recall import search
-from memory.recall.embedders import local_encoder
-from memory.recall.engine import RecallEngine
-from memory.reconcile import disputes
-from memory.reconcile.explain import explain
-from memory.reconcile.judge import Judge
-from memory.reconcile.reflect import Reflector
-from memory.reconcile.writer import Writer
-from memory.schema import Decision, Evidence, LearnerProfile, MemoryItem, draft_statement
-from memory.security import Keyring
-from memory.settings import Settings
-from memory.subjects import GENERAL
-from memory.values import Clock, Progress, utc_now
-from memory.versioning import Editor
+from ._base.config import Config, RecallSettings
+from ._base.keys import Keyring
+from ._base.model_clients import chat_model
+from ._base.subjects import GENERAL
+from ._base.validation import Clock, Progress, utc_now
+from ._control.audit_log import AuditLog
+from ._control.erasure.eraser import Eraser
+from ._control.erasure.job import Receipt
+from ._control.erasure.outside_threads import Threads
+from ._control.graduation import Graduation
+from ._control.grant_management import Grants
+from ._control.learner_settings import Switches
+from ._control.notifications import Notifications
+from ._control.oversight import Oversight
+from ._exchange.exporting import Exporter, export_store
+from ._exchange.importing import FileCheck, Importer, ImportReport, Source
+from ._exchange.proofs import Signer
+from ._extraction.on_device import DeviceReader
+from ._gate.gate import Caller, Gate, Host
+from ._gate.switches import Settings
+from ._gate.view import no_such_memory
+from ._persistence.backend import Backend
+from ._persistence.in_memory import InMemoryBackend
+from ._persistence.migrations import check_format
+from ._persistence.opening import open_store
+from ._recall import search
+from ._recall.embedders import local_encoder
+from ._recall.entity_graph import EntityGraph, entity_graph
+from ._recall.episodes.operations import Episodes
+from ._recall.ranking import RecallEngine
+from ._writing import disputes
+from ._writing.explain import explain
+from ._writing.observing import Observer
+from ._writing.questions import Asker
+from ._writing.reflection import Judge, Reflector
+from ._writing.versions import Editor
+from ._writing.writer import Writer
+from .errors import PortableMemoryError, StorageError
+from .grants import Grant
+from .mastery import MasteryModel, SkillMap
+from .mastery._ledger import Mastery
+from .properties import PropertyRegistry
+from .schema import Decision, Evidence, LearnerProfile, MemoryItem, draft_statement
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
     from langchain_core.language_models import BaseChatModel
     from langgraph.checkpoint.base import BaseCheckpointSaver
+
+__all__ = ["PortableMemoryService"]
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a service is made of, for the code in this project that is handed one. It is not public."""
+
+    gate: Gate
+    engine: RecallEngine
+    writer: Writer
+    editor: Editor
+    observer: Observer
+    asker: Asker
+    reflector: Reflector
+    exporter: Exporter
+    threads: Threads
+    eraser: Eraser
+    clock: Clock
+    reflect_hours: int
+
+
+def parts_of(service: "PortableMemoryService") -> Parts:
+    return service._parts
 
 
 class PortableMemoryService:
@@ -91,10 +112,11 @@ class PortableMemoryService:
         self._engine = RecallEngine(embedder, recall or RecallSettings(), _config)
         self.properties = PropertyRegistry()
         skills = skills or SkillMap.default()
+        subjects = {skill.name: skill.subject for skill in skills}
         device = DeviceReader(local_encoder(embedder, _config))
         self._writer = Writer(self.properties, device)
         self._editor = Editor(self._writer)
-        self._observer = Observer(self._gate, self._writer, extraction_model, device, self._engine, skills, clock)
+        self._observer = Observer(self._gate, self._writer, extraction_model, device, self._engine, subjects, clock)
         self._asker = Asker(self._gate, self._writer)
         self._reflector = Reflector(self._gate, self._writer, Judge(extraction_model) if extraction_model else None)
         signer = Signer(keyring.derive("signing-key"))
@@ -102,7 +124,6 @@ class PortableMemoryService:
         """The did:key that signs this installation's exports."""
         trusted = [trusted_issuers] if isinstance(trusted_issuers, str) else list(trusted_issuers)
         self._exporter = Exporter(self._gate, signer, export_store(_config))
-        self._reflect_hours = _config.reflect_hours if _config else 1
         self._importer = Importer(self._gate, self._writer, signer.did, trusted, clock)
         self.episodes = Episodes(self._gate, self._engine, clock)
         self.mastery = Mastery(self._gate, self._writer, mastery_model or MasteryModel(), skills)
@@ -128,6 +149,20 @@ class PortableMemoryService:
             self.notifications,
             lesson_words=(skill.name for skill in self.mastery.skills),
             retention_days=Settings(retention_days=retention_days).retention_days,
+        )
+        self._parts = Parts(
+            self._gate,
+            self._engine,
+            self._writer,
+            self._editor,
+            self._observer,
+            self._asker,
+            self._reflector,
+            self._exporter,
+            self._threads,
+            self._eraser,
+            clock,
+            _config.reflect_hours if _config else 1,
         )
         with suppress(PortableMemoryError):  # the worker tries again, and no operation sees half an erasure
             self._eraser.resume(give_up_on_threads=False)

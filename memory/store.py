@@ -9,17 +9,19 @@ from typing import Any
 
 from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, Result, SearchItem, SearchOp
 
-from memory import inbox, keyed
-from memory.access.view import View
-from memory.asking import Question
-from memory.extraction.candidate import Candidate
-from memory.grants import Grant
-from memory.maturity import Breach
-from memory.observing import as_queued
-from memory.prompting import Briefing, Wanted, brief
-from memory.schema import Decision
-from memory.service import PortableMemoryService
-from memory.storeops import Namespace
+from ._base.store_filters import Namespace
+from ._extraction.candidate import Candidate
+from ._gate.maturity import Breach
+from ._gate.view import View
+from ._recall.briefing import Briefing, Wanted, brief
+from ._writing import inbox, key_value
+from ._writing.observing import as_queued
+from ._writing.questions import Question
+from .grants import Grant
+from .schema import Decision
+from .service import PortableMemoryService, parts_of
+
+__all__ = ["ScopedStore"]
 
 _RETRIES_PER_TURN = 3
 _MAX_WORDINGS = 2_000
@@ -38,7 +40,7 @@ class ScopedStore(BaseStore):
 
     @property
     def namespace(self) -> Namespace:
-        return (keyed.ROOT, keyed.learner_label(self.grant.learner_id))
+        return (key_value.ROOT, key_value.learner_label(self.grant.learner_id))
 
     def recall(self, message: str) -> str:
         """The fenced block for a prompt: standing needs, what bears on the message, and the last lesson."""
@@ -47,57 +49,57 @@ class ScopedStore(BaseStore):
     # What a `Turn` does to the record.
 
     def _recall(self, message: str, wanted: Wanted) -> Briefing:
-        engine = self.service._engine
-        return self.service._gate.read(
+        engine = parts_of(self.service).engine
+        return parts_of(self.service).gate.read(
             self.grant, "search", lambda v: brief(v, engine, message, wanted), purpose=self._purpose
         )
 
     def _now(self) -> datetime:
-        return self.service._gate._clock()
+        return parts_of(self.service).clock()
 
     def _require_on(self) -> None:
         self.service.settings.get(self.grant.learner_id).require_on()
 
     def _preview(self, text: str, at: datetime, context: Sequence[Any]) -> list[Candidate]:
-        read = self.service._observer.preview(text, self.grant, at, context)
+        read = parts_of(self.service).observer.preview(text, self.grant, at, context)
         return [found for found in read.candidates if not found.unsure]
 
     def _hear(self, text: str, at: datetime, message_id: str | None, context: Sequence[Any]) -> None:
         self._withdraw(text, message_id)
-        self.service._observer.hear(text, self.grant, at, message_id, context)
+        parts_of(self.service).observer.hear(text, self.grant, at, message_id, context)
 
     def _observe(self, text: str, at: datetime, message_id: str | None, context: Sequence[Any]) -> list[Decision]:
         self._withdraw(text, message_id)
-        return self.service._observer.observe(text, self.grant, at, message_id, context)
+        return parts_of(self.service).observer.observe(text, self.grant, at, message_id, context)
 
     def _withdraw(self, text: str, message_id: str | None) -> None:
         """A message may have been queued before it had its id, or before a graph redacted it. Only this one counts."""
-        gate, grant = self.service._gate, self.grant
+        gate, grant = parts_of(self.service).gate, self.grant
         for job in gate.peek(grant.learner_id, inbox.waiting):
             same_id, same_text = job.message_id == message_id, job.text == as_queued(text)
             if job.grant_id == grant.grant_id and not job.failures and same_id != same_text:
                 gate.write(grant, "queue", partial(inbox.remove, job=job))
 
     def _resume(self) -> None:
-        self.service._observer.resume(self.grant.learner_id)
+        parts_of(self.service).observer.resume(self.grant.learner_id)
 
     def _retry(self) -> list[Decision]:
         """Reads a few waiting messages. What came of another agent's is not for this one to know."""
-        read = self.service._observer.drain(self.grant.learner_id, limit=_RETRIES_PER_TURN)
+        read = parts_of(self.service).observer.drain(self.grant.learner_id, limit=_RETRIES_PER_TURN)
         return [decision for job, made in read if job.grant_id == self.grant.grant_id for decision in made]
 
     def _question(self) -> Question | None:
-        return self.service._asker.question(self.grant)
+        return parts_of(self.service).asker.question(self.grant)
 
     def _questions(self) -> list[Question]:
         """Asked or not. They are only for comparing with a reply, so the look is not audited."""
-        return self.service._asker.open_questions(self.grant)
+        return parts_of(self.service).asker.open_questions(self.grant)
 
     def _asked(self, memory_id: str) -> None:
-        self.service._asker.asked(self.grant, memory_id)
+        parts_of(self.service).asker.asked(self.grant, memory_id)
 
     def _answer(self, memory_id: str, text: str) -> Decision | None:
-        return self.service._asker.answer(self.grant, memory_id, text)
+        return parts_of(self.service).asker.answer(self.grant, memory_id, text)
 
     def _rate(self, session_id: str, thumbs: str, turn_id: str) -> None:
         self.service.episodes._rate_session(session_id, self.grant, thumbs=thumbs, turn_id=turn_id)
@@ -109,7 +111,7 @@ class ScopedStore(BaseStore):
             entries = view.entries(newest_first=True) if memory_ids is None else map(view.entry, memory_ids)
             return {entry.item.memory_id: entry.item.content for entry in islice(entries, _MAX_WORDINGS) if entry}
 
-        return self.service._gate.glance(self.grant, work)
+        return parts_of(self.service).gate.glance(self.grant, work)
 
     def _record(self, session_id: str, turns: object, canvases: object, breaches: Iterable[Breach]) -> None:
         self.service.episodes._append(session_id, turns, self.grant, None, canvases, breaches)
@@ -121,19 +123,22 @@ class ScopedStore(BaseStore):
         return await asyncio.to_thread(self.batch, list(ops))
 
     def _run(self, op: Op) -> Result:
-        gate, grant, purpose = self.service._gate, self.grant, self._purpose
+        gate, grant, purpose = parts_of(self.service).gate, self.grant, self._purpose
         if isinstance(op, GetOp):
-            return gate.read(grant, "get", lambda view: keyed.get(view, op), purpose=purpose)
+            return gate.read(grant, "get", lambda view: key_value.get(view, op), purpose=purpose)
         if isinstance(op, SearchOp):
             return gate.read(
-                grant, "search", lambda view: keyed.search(view, self.service._engine, op), purpose=purpose
+                grant, "search", lambda view: key_value.search(view, parts_of(self.service).engine, op), purpose=purpose
             )
         if isinstance(op, PutOp):
             operation = "delete" if op.value is None else "add"
             return gate.write(
-                grant, operation, lambda transaction: keyed.put(transaction, op, self.service._writer), purpose=purpose
+                grant,
+                operation,
+                lambda transaction: key_value.put(transaction, op, parts_of(self.service).writer),
+                purpose=purpose,
             )
-        return gate.read(grant, "list_namespaces", lambda view: keyed.list_namespaces(view, op), purpose=purpose)
+        return gate.read(grant, "list_namespaces", lambda view: key_value.list_namespaces(view, op), purpose=purpose)
 
     # BaseStore refuses a period in a label, and a learner's id may be an e-mail address. These escape it first.
 

@@ -8,13 +8,14 @@ from datetime import timedelta
 from functools import partial
 from typing import Any, Self
 
-from memory.access.documents import LEASES
-from memory.access.layout import SHARDS
-from memory.errors import cause_of
-from memory.inbox import INBOX
-from memory.service import PortableMemoryService
+from ._gate.row_layout import LEASES, SHARDS
+from ._writing.inbox import INBOX
+from .errors import cause_of
+from .service import PortableMemoryService, parts_of
 
-log = logging.getLogger(__name__)
+__all__ = ["Worker"]
+
+log = logging.getLogger("memory.worker")
 
 # A fresh message belongs to the turn that is still running, which tells the learner what was remembered.
 _LEAVE_TO_THE_TURN = timedelta(minutes=5)
@@ -32,7 +33,7 @@ class Worker:
     ) -> None:
         self._service = service
         self._retry_seconds = retry_seconds
-        self._reflect_seconds = reflect_seconds or service._reflect_hours * 3_600
+        self._reflect_seconds = reflect_seconds or parts_of(service).reflect_hours * 3_600
         self._due = dict.fromkeys(SHARDS, 0.0)
         self._next_retry = 0.0
         self._stopping = threading.Event()
@@ -69,23 +70,23 @@ class Worker:
         self._next_retry, service = time.monotonic() + self._retry_seconds, self._service
 
         def drain() -> None:
-            for learner_id in service._gate.directory.flagged_learners(INBOX):
+            for learner_id in parts_of(service).gate.directory.flagged_learners(INBOX):
                 if not self._stopping.is_set():
-                    _attempt(partial(service._observer.drain, learner_id, overdue_by=_LEAVE_TO_THE_TURN))
+                    _attempt(partial(parts_of(service).observer.drain, learner_id, overdue_by=_LEAVE_TO_THE_TURN))
 
         _attempt(drain)
-        _attempt(partial(service._eraser.resume, give_up_on_threads=True))
+        _attempt(partial(parts_of(service).eraser.resume, give_up_on_threads=True))
         _attempt(service.notifications.deliver)
 
     def _tidy(self, shard: str) -> None:
         if not self._lease(shard):
             return
-        for learner_id in self._service._gate.directory.learners(shard):
+        for learner_id in parts_of(self._service).gate.directory.learners(shard):
             if self._stopping.is_set():
-                self._service._gate.documents.change(LEASES, shard, lambda _: None)
+                parts_of(self._service).gate.documents.change(LEASES, shard, lambda _: None)
                 return
-            _attempt(partial(self._service._reflector.reflect, learner_id))
-            _attempt(partial(self._service._eraser.purge, learner_id))
+            _attempt(partial(parts_of(self._service).reflector.reflect, learner_id))
+            _attempt(partial(parts_of(self._service).eraser.purge, learner_id))
             self._retry_if_due()  # a large shard must not hold up an erasure's notices
 
     def _lease(self, shard: str) -> bool:
@@ -95,7 +96,7 @@ class Worker:
         def take(held: dict[str, Any] | None) -> dict[str, Any]:
             return held if held and abs(mine["began"] - held["began"]) < self._reflect_seconds else mine
 
-        holder = self._service._gate.documents.change(LEASES, shard, take) or mine
+        holder = parts_of(self._service).gate.documents.change(LEASES, shard, take) or mine
         self._due[shard] = holder["began"] + self._reflect_seconds
         return holder is mine
 

@@ -10,7 +10,7 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
-from memory.extraction.tagger import SPELLING_BUCKETS
+from learner_memory._extraction.tagger import SPELLING_BUCKETS
 
 _WIDTH, _CLUE_WIDTH, _STATE = 224, 32, 160
 

@@ -4,11 +4,12 @@ import getpass
 import sys
 from argparse import Namespace
 
-from api.accounts import Account, Accounts, Role
+from api.cli.display import local_time
 from api.cli.serve import require_server_extra
-from api.display import local_time
-from memory.errors import InvalidInput, NotFound
-from memory.service import PortableMemoryService
+from api.services.accounts import Accounts
+from learner_memory._identity.accounts import Account, Role
+from learner_memory.errors import InvalidInput, NotFound
+from learner_memory.service import PortableMemoryService
 
 
 def create_staff(service: PortableMemoryService, arguments: Namespace) -> None:

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from api.display import audit_table, console, print_json
-from memory.errors import NotFound
-from memory.service import PortableMemoryService
+from api.cli.display import audit_table, console, print_json
+from learner_memory.errors import NotFound
+from learner_memory.service import PortableMemoryService
 
 
 def audit(service: PortableMemoryService, arguments: Namespace) -> int:

@@ -9,15 +9,15 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
 
-from api.display import console, turn_notices
+from api.cli.display import console, turn_notices
+from graph._runtime.installed import tutor_model, tutor_named
 from graph.agents.base import TutorGraph, build_tutor
-from graph.tutors import tutor_model, tutor_named
-from memory.checkpoints import RecordCheckpointer
-from memory.config import Config
-from memory.errors import InvalidInput, ModelError, PortableMemoryError
-from memory.nodes import LearnerContext
-from memory.service import PortableMemoryService
-from memory.values import check_id, printable
+from learner_memory._base.config import Config
+from learner_memory._base.validation import check_id, printable
+from learner_memory._turn.checkpoints import RecordCheckpointer
+from learner_memory.errors import InvalidInput, ModelError, PortableMemoryError
+from learner_memory.nodes import LearnerContext
+from learner_memory.service import PortableMemoryService, parts_of
 
 _QUIT = {"/quit", "/exit", "quit", "exit"}
 _BLOCK = '"""'
@@ -29,7 +29,7 @@ def chat(service: PortableMemoryService, arguments: Namespace) -> int:
     threads = RecordCheckpointer(service, context.learner_id)  # so that an erasure elsewhere reaches this chat
     graph = build_tutor(tutor, service, tutor_model(Config.from_env()), threads)
     with suppress(PortableMemoryError):  # each turn reports any trouble with memory
-        service._reflector.reflect(context.learner_id)
+        parts_of(service).reflector.reflect(context.learner_id)
     thread = str(uuid.uuid4())
     try:
         return _talk(graph, tutor.title, context, thread)

@@ -3,20 +3,23 @@
 import sys
 from argparse import Namespace
 
+from api.cli.display import LEGEND, console, local_time, memory_table, print_json, table
 from api.cli.grants import viewpoint
 from api.cli.memories import named_memory
-from api.display import LEGEND, console, local_time, memory_table, print_json, table
-from memory.control.jobs import Receipt
-from memory.control.metrics import Rate
-from memory.errors import InvalidInput, NotFound
-from memory.identity.rows import BY_LEARNER, AccountRows
-from memory.service import PortableMemoryService
-from memory.values import counted
+from learner_memory._base.validation import counted
+from learner_memory._control.erasure.job import Receipt
+from learner_memory._control.oversight import Rate
+from learner_memory._identity.accounts import BY_LEARNER, AccountRows
+from learner_memory.errors import InvalidInput, NotFound
+from learner_memory.service import PortableMemoryService, parts_of
 
 
 def erase(service: PortableMemoryService, arguments: Namespace) -> None:
     learner_id, owner = arguments.learner, service.grants.owner(arguments.learner)
-    if not (service.has_record(learner_id) or AccountRows(service._gate.documents).pointed_at(BY_LEARNER, learner_id)):
+    if not (
+        service.has_record(learner_id)
+        or AccountRows(parts_of(service).gate.documents).pointed_at(BY_LEARNER, learner_id)
+    ):
         raise NotFound(f"There is no record or account for {learner_id!r}. Check the id; its case matters.")
     if arguments.memory is not None and arguments.keep_account:
         raise InvalidInput("Give either --memory or --keep-account.")

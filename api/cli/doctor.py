@@ -7,12 +7,12 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from importlib.util import find_spec
 
-from memory.config import Config
-from memory.errors import InvalidInput, PortableMemoryError, StorageError
-from memory.models import chat_model, model_error
-from memory.recall.embedders import embedder_loader
-from memory.service import PortableMemoryService
-from memory.values import counted
+from learner_memory._base.config import Config
+from learner_memory._base.model_clients import chat_model, model_error
+from learner_memory._base.validation import counted
+from learner_memory._recall.embedders import embedder_loader
+from learner_memory.errors import InvalidInput, PortableMemoryError, StorageError
+from learner_memory.service import PortableMemoryService, parts_of
 
 _PROBLEMS_SHOWN = 5
 
@@ -56,15 +56,15 @@ def _configuration() -> str:
 
 
 def _storage(config: Config, service: PortableMemoryService) -> str:
-    documents, probe = service._gate.documents, uuid.uuid4().hex
+    documents, probe = parts_of(service).gate.documents, uuid.uuid4().hex
     documents.change("health", probe, lambda _: {"probe": probe})
     if documents.get("health", probe) != {"probe": probe}:
         raise StorageError("A row that was just written could not be read back. Check that reads go to the primary.")
     documents.change("health", probe, lambda _: None)
     if config.s3_bucket:
-        service._exporter.store.save(probe, "probe", "txt", "")
-        service._exporter.store.discard(probe)
-    learners = counted(len(service._gate.directory.learners()), "learner")
+        parts_of(service).exporter.store.save(probe, "probe", "txt", "")
+        parts_of(service).exporter.store.discard(probe)
+    learners = counted(len(parts_of(service).gate.directory.learners()), "learner")
     return f"written and read{', the bucket too' * bool(config.s3_bucket)}; {learners}"
 
 
@@ -100,7 +100,7 @@ def _embedder(config: Config) -> str:
 
 
 def _server() -> str:
-    from api.web.settings import ServerSettings
+    from api.http.settings import ServerSettings
 
     settings = ServerSettings.from_env(os.environ)
     return f"settings are valid; registration is {'open' if settings.open_registration else 'by code'}"

@@ -3,10 +3,10 @@
 from argparse import Namespace
 from pathlib import Path
 
-from memory.errors import InvalidInput
-from memory.mastery import Attempt, MasteryModel, read_log
-from memory.mastery.scoring import score, split_by_learner
-from memory.service import PortableMemoryService
+from learner_memory.errors import InvalidInput
+from learner_memory.mastery import Attempt, MasteryModel, read_log
+from learner_memory.mastery._model import score, split_by_learner
+from learner_memory.service import PortableMemoryService
 
 _FOLDS = 5
 _FEW_ANSWERS = 200

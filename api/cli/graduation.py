@@ -3,10 +3,10 @@
 import sys
 from argparse import Namespace
 
-from api.display import console, exam_table, readiness_text, trail_text
-from memory.errors import InvalidInput
-from memory.service import PortableMemoryService
-from memory.values import Value
+from api.cli.display import console, exam_table, readiness_text, trail_text
+from learner_memory._base.validation import Value
+from learner_memory.errors import InvalidInput
+from learner_memory.service import PortableMemoryService
 
 
 def graduation(service: PortableMemoryService, arguments: Namespace) -> int:

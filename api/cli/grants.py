@@ -2,14 +2,14 @@
 
 from argparse import Namespace
 
-from api.display import console, local_time, print_json, table
-from memory.errors import InvalidInput, NotFound
-from memory.grants import Grant, GrantKind
-from memory.schema import Category
-from memory.scopes import Scope
-from memory.service import PortableMemoryService
-from memory.subjects import GENERAL
-from memory.values import utc_now
+from api.cli.display import console, local_time, print_json, table
+from learner_memory._base.subjects import GENERAL
+from learner_memory._base.validation import utc_now
+from learner_memory.errors import InvalidInput, NotFound
+from learner_memory.grants import Grant, GrantKind
+from learner_memory.schema import Category
+from learner_memory.scopes import Scope
+from learner_memory.service import PortableMemoryService
 
 
 def grants(service: PortableMemoryService, arguments: Namespace) -> None:
@@ -42,7 +42,7 @@ def grants(service: PortableMemoryService, arguments: Namespace) -> None:
 
 
 def _allow_provider(service: PortableMemoryService, owner: Grant, name: str) -> None:
-    from graph.tutors import provider_on_offer
+    from graph._runtime.installed import provider_on_offer
 
     scope = provider_on_offer(name)
     given = service.grants.list(owner.learner_id, grant=owner)

@@ -2,11 +2,11 @@
 
 from argparse import Namespace
 
+from api.cli.display import console, local_time, print_json, table
 from api.cli.grants import viewpoint
-from api.display import console, local_time, print_json, table
-from memory.episodes.values import Episode
-from memory.errors import NotFound
-from memory.service import PortableMemoryService
+from learner_memory._recall.episodes.schema import Episode
+from learner_memory.errors import NotFound
+from learner_memory.service import PortableMemoryService
 
 _ALL_TIME = "36500d"
 _MOST = 1_000

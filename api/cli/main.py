@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
 
     def work() -> int | None:
-        from memory.service import PortableMemoryService
+        from learner_memory.service import PortableMemoryService
 
         module, function = arguments.handler.split(".")
         handler = getattr(importlib.import_module(f"api.cli.{module}"), function)

@@ -2,11 +2,11 @@
 
 from argparse import Namespace
 
-from api.display import console, local_time, print_json, table
-from memory.assessment.estimates import Estimate
-from memory.errors import NotFound
-from memory.schema import MemoryItem
-from memory.service import PortableMemoryService
+from api.cli.display import console, local_time, print_json, table
+from learner_memory.errors import NotFound
+from learner_memory.mastery._estimates import Estimate
+from learner_memory.schema import MemoryItem
+from learner_memory.service import PortableMemoryService
 
 
 def mastery(service: PortableMemoryService, arguments: Namespace) -> None:

@@ -5,14 +5,14 @@ import sys
 from argparse import Namespace
 from importlib.util import find_spec
 
-from graph.tutors import TUTORS
-from memory.access.grant_rows import load_grants
-from memory.errors import AccessDenied, InvalidInput
-from memory.grants import APP, Grant, GrantKind
-from memory.policy import require_live
-from memory.scopes import MODEST, Scope
-from memory.service import PortableMemoryService
-from memory.values import utc_now
+from graph._runtime.installed import TUTORS
+from learner_memory._base.validation import utc_now
+from learner_memory._gate.grant_rows import load_grants
+from learner_memory._gate.policy import require_live
+from learner_memory.errors import AccessDenied, InvalidInput
+from learner_memory.grants import APP, Grant, GrantKind
+from learner_memory.scopes import MODEST, Scope
+from learner_memory.service import PortableMemoryService, parts_of
 
 # No colon, which marks a person's id, and no dot, which marks an app that registered over OAuth.
 _NAME = re.compile(r"[a-z][a-z0-9_-]{0,59}")
@@ -21,7 +21,7 @@ _NAME = re.compile(r"[a-z][a-z0-9_-]{0,59}")
 def mcp(service: PortableMemoryService, arguments: Namespace) -> None:
     if not find_spec("mcp"):
         raise InvalidInput("This needs the mcp extra. Install it: pip install 'portable-learner-memory[mcp]'")
-    from api.mcp.server import build_server
+    from api.apps.mcp_tools import build_server
 
     learner, name = arguments.learner, arguments.agent.lower().removeprefix(APP)
     if not _NAME.fullmatch(name):
@@ -56,7 +56,7 @@ def _held(service: PortableMemoryService, learner: str, name: str) -> Grant | No
 
 def _newest(service: PortableMemoryService, learner: str, agent_id: str) -> Grant | None:
     """A revoked grant counts, so that starting the server again does not undo a revocation."""
-    given = [grant for grant in service._gate.peek(learner, load_grants) if grant.agent_id == agent_id]
+    given = [grant for grant in parts_of(service).gate.peek(learner, load_grants) if grant.agent_id == agent_id]
     standing = [grant for grant in given if grant.kind is GrantKind.DEFAULT] or given
     return max(reversed(standing), key=lambda grant: grant.revoked_at is None, default=None)
 

@@ -3,11 +3,11 @@
 import sys
 from argparse import Namespace
 
+from api.cli.display import LEGEND, console, history_table, memory_table, print_json, table
 from api.cli.grants import viewpoint
-from api.display import LEGEND, console, history_table, memory_table, print_json, table
-from memory.errors import NotFound
-from memory.grants import Grant
-from memory.service import PortableMemoryService
+from learner_memory.errors import NotFound
+from learner_memory.grants import Grant
+from learner_memory.service import PortableMemoryService
 
 
 def list_memories(service: PortableMemoryService, arguments: Namespace) -> None:

@@ -3,11 +3,11 @@
 import logging
 from argparse import Namespace
 
-from api.display import console, table
-from memory.errors import InvalidInput
-from memory.schema import Action
-from memory.service import PortableMemoryService
-from memory.worker import Worker
+from api.cli.display import console, table
+from learner_memory.errors import InvalidInput
+from learner_memory.schema import Action
+from learner_memory.service import PortableMemoryService
+from learner_memory.worker import Worker
 
 
 def reflect(service: PortableMemoryService, arguments: Namespace) -> int:

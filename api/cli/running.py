@@ -6,11 +6,11 @@ import os
 import sys
 from collections.abc import Callable
 
-from memory.errors import PortableMemoryError
+from learner_memory.errors import PortableMemoryError
 
 
 def run(work: Callable[[], int | None]) -> int:
-    from memory.config import load_env_file
+    from learner_memory._base.config import load_env_file
 
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):

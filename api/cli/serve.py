@@ -9,9 +9,9 @@ from argparse import Namespace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from memory.config import Config
-from memory.errors import InvalidInput
-from memory.service import PortableMemoryService
+from learner_memory._base.config import Config
+from learner_memory.errors import InvalidInput
+from learner_memory.service import PortableMemoryService
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -40,9 +40,8 @@ def serve(service: PortableMemoryService, arguments: Namespace) -> None:
     require_server_extra()
     import uvicorn
 
+    from api.http.monitoring import SHARED_METRICS, log_as_json
     from api.main import create_app
-    from api.web.logs import log_as_json
-    from api.web.observed import SHARED_METRICS
 
     host, port, workers = arguments.host, arguments.port, arguments.workers
     if workers < 1:
@@ -75,8 +74,8 @@ def serve(service: PortableMemoryService, arguments: Namespace) -> None:
 
 def worker_app() -> "FastAPI":
     """Runs in each worker, which starts as a new process."""
+    from api.http.monitoring import log_as_json
     from api.main import create_app
-    from api.web.logs import log_as_json
 
     log_as_json()
     return create_app()

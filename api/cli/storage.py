@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from memory.access import backups, tables
-from memory.config import Config
-from memory.service import PortableMemoryService
-from memory.values import counted, utc_now
+from learner_memory._base.config import Config
+from learner_memory._base.validation import counted, utc_now
+from learner_memory._gate import backups
+from learner_memory.service import PortableMemoryService
 
 
 def backup(arguments: Namespace) -> None:
@@ -29,5 +29,5 @@ def restore_backup(arguments: Namespace) -> int:
 
 def create_tables(_: Namespace) -> None:
     config = Config.from_env()
-    tables.create_tables(config)
+    backups.create_tables(config)
     print(f"Ready: {config.store_name}.")

@@ -10,14 +10,13 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress as Bar
 
+from api.cli.display import console, table
 from api.cli.grants import viewpoint
-from api.display import console, table
-from memory.errors import InvalidInput, SeveralPeople
-from memory.formats.readers import MAX_FILE_BYTES
-from memory.importing.importer import ImportReport
-from memory.importing.trust import FileCheck
-from memory.service import PortableMemoryService
-from memory.values import Progress, printable
+from learner_memory._base.validation import Progress, printable
+from learner_memory._exchange.importing import FileCheck, ImportReport
+from learner_memory._exchange.readers import MAX_FILE_BYTES
+from learner_memory.errors import InvalidInput, SeveralPeople
+from learner_memory.service import PortableMemoryService
 
 _LONG_WORK = 100
 

@@ -3,13 +3,13 @@
 from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field, StrictBool
 
-from api.accounts import Role
-from api.web.dependencies import Service, require
-from api.web.paging import Page, Paging
-from memory.control.metrics import Metrics
-from memory.control.notices import Webhook
-from memory.errors import NotFound
-from memory.values import Id, Value
+from api.http.dependencies import Service, require
+from api.http.paging import Page, Paging
+from learner_memory._base.validation import Id, Value
+from learner_memory._control.outbox import Webhook
+from learner_memory._control.oversight import Metrics
+from learner_memory._identity.accounts import Role
+from learner_memory.errors import NotFound
 
 router = APIRouter(prefix="/admin", tags=["admin"], dependencies=[Depends(require(Role.ADMIN))])
 

@@ -10,14 +10,14 @@ from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.responses import StreamingResponse
 from pydantic import AliasChoices, Field
 
-from api.routes.callers import LearnerId
-from api.web.errors import as_api_error
-from api.web.paging import Page, Paging
-from graph.conversations import Conversations, Thread, TurnEvent, TurnResult
-from graph.tutors import TUTORS, tutor_model
-from memory.config import Config
-from memory.observing import MAX_MESSAGE_LENGTH
-from memory.values import MAX_ID_LENGTH, Value
+from api.http.callers import LearnerId
+from api.http.errors import as_api_error
+from api.http.paging import Page, Paging
+from graph._runtime.conversations import Conversations, Thread, TurnEvent, TurnResult
+from graph._runtime.installed import TUTORS, tutor_model
+from learner_memory._base.config import Config
+from learner_memory._base.validation import MAX_ID_LENGTH, Value
+from learner_memory._writing.observing import MAX_MESSAGE_LENGTH
 
 _STREAM = "text/event-stream"
 _EVENTS = """With `stream`, server-sent events named `started` (`thread_id`), `text` (`text`), `canvas`, and last

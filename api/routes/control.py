@@ -6,11 +6,11 @@ from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from pydantic.alias_generators import to_camel
 
-from api.routes.callers import OwnerGrant
-from api.web.dependencies import Service
-from memory.control.jobs import Receipt
-from memory.settings import Settings
-from memory.values import Value
+from api.http.callers import OwnerGrant
+from api.http.dependencies import Service
+from learner_memory._base.validation import Value
+from learner_memory._control.erasure.job import Receipt
+from learner_memory._gate.switches import Settings
 
 router = APIRouter(tags=["control"])
 

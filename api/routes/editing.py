@@ -3,11 +3,11 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from api.routes.callers import OwnerGrant, OwnVoice
-from api.routes.rules.voice import Content, NewMemory, Why
-from api.web.dependencies import Service
-from memory.schema import Decision, MemoryItem
-from memory.values import Value
+from api.http.callers import OwnerGrant, OwnVoice
+from api.http.dependencies import Service
+from api.services.authorship import Content, NewMemory, Why
+from learner_memory._base.validation import Value
+from learner_memory.schema import Decision, MemoryItem
 
 router = APIRouter(tags=["memories"])
 

@@ -8,16 +8,16 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
+from api.http.dependencies import AccountBook, Service, User, grant_for
+from api.http.errors import ApiError, ErrorBody
+from api.http.paging import MAX_PAGE
 from api.routes.episodes import ForAgent
-from api.routes.rules.sharing import Sharing
-from api.web.dependencies import AccountBook, Service, User, grant_for
-from api.web.errors import ApiError, ErrorBody
-from api.web.paging import MAX_PAGE
-from memory.episodes.values import CanvasAction, CanvasType, Episode, TurnHit
-from memory.errors import AccessDenied
-from memory.grants import Grant
-from memory.recall.search import MAX_QUERY_LENGTH
-from memory.values import MAX_ID_LENGTH
+from api.services.sharing import Sharing
+from learner_memory._base.validation import MAX_ID_LENGTH
+from learner_memory._recall.episodes.schema import CanvasAction, CanvasType, Episode, TurnHit
+from learner_memory._recall.search import MAX_QUERY_LENGTH
+from learner_memory.errors import AccessDenied
+from learner_memory.grants import Grant
 
 TimeRange = Annotated[str, Field(pattern=r"^[1-9][0-9]{0,4}d$", description="A number of days.", examples=["30d"])]
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE)]

@@ -5,14 +5,14 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import AwareDatetime, Field
 
-from api.routes.callers import LearnerId
-from api.routes.rules.sharing import Sharing
-from api.web.dependencies import AccountBook, Service
-from graph.tutors import TUTORS
-from memory.episodes.values import MAX_TURN_LENGTH, Canvas, CanvasAction, CanvasType, Episode
-from memory.errors import InvalidInput
-from memory.grants import Grant
-from memory.values import Code, Id, Value
+from api.http.callers import LearnerId
+from api.http.dependencies import AccountBook, Service
+from api.services.sharing import Sharing
+from graph._runtime.installed import TUTORS
+from learner_memory._base.validation import Code, Id, Value
+from learner_memory._recall.episodes.schema import MAX_TURN_LENGTH, Canvas, CanvasAction, CanvasType, Episode
+from learner_memory.errors import InvalidInput
+from learner_memory.grants import Grant
 
 router = APIRouter(prefix="/api/episodes", tags=["episodes"])
 

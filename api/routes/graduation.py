@@ -3,15 +3,14 @@
 from fastapi import APIRouter, Depends
 from pydantic import Field
 
-from api.accounts import Role
-from api.routes.callers import Admin
-from api.web.dependencies import Service, require
-from memory.access.agents import LevelChange
-from memory.graduation.board import AuditTrail
-from memory.graduation.exam import Exam
-from memory.graduation.readiness import Readiness
-from memory.maturity import Maturity
-from memory.values import Id, Value
+from api.http.callers import Admin
+from api.http.dependencies import Service, require
+from learner_memory._base.validation import Id, Value
+from learner_memory._control.exam import Exam
+from learner_memory._control.graduation import AuditTrail, Readiness
+from learner_memory._gate.agent_records import LevelChange
+from learner_memory._gate.maturity import Maturity
+from learner_memory._identity.accounts import Role
 
 router = APIRouter(prefix="/api/episodes/graduation", tags=["graduation"], dependencies=[Depends(require(Role.ADMIN))])
 

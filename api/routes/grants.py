@@ -5,14 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import AwareDatetime, Field
 
-from api.routes.callers import OwnerGrant, OwnSharing
-from api.routes.rules.sharing import AGENT_ID
-from api.web.dependencies import Service
-from api.web.paging import Page, Paging
-from memory.grants import Grant
-from memory.schema import Category
-from memory.scopes import Scope
-from memory.values import MAX_ID_LENGTH, Value
+from api.http.callers import OwnerGrant, OwnSharing
+from api.http.dependencies import Service
+from api.http.paging import Page, Paging
+from api.services.sharing import AGENT_ID
+from learner_memory._base.validation import MAX_ID_LENGTH, Value
+from learner_memory.grants import Grant
+from learner_memory.schema import Category
+from learner_memory.scopes import Scope
 
 router = APIRouter(prefix="/grants", tags=["grants"])
 

@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from anyio import move_on_after, to_thread
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
-from api.accounts import Account
-from api.web.dependencies import SUBPROTOCOL, AccountBook, RecordGrant, Service, User, authenticate, grant_for
-from api.web.errors import ApiError, as_api_error
-from memory.control.oversight import Changes
-from memory.errors import AccessDenied
-from memory.grants import Grant
+from api.http.dependencies import SUBPROTOCOL, AccountBook, RecordGrant, Service, User, authenticate, grant_for
+from api.http.errors import ApiError, as_api_error
+from learner_memory._control.oversight import Changes
+from learner_memory._identity.accounts import Account
+from learner_memory.errors import AccessDenied
+from learner_memory.grants import Grant
 
 router = APIRouter()
 

@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter
 
+from api.http.dependencies import RecordGrant, Service
+from api.http.paging import Page, Paging
 from api.routes.editing import Reasoned
-from api.web.dependencies import RecordGrant, Service
-from api.web.paging import Page, Paging
-from memory.assessment.estimates import Estimate, RecordedAttempt
+from learner_memory.mastery._estimates import Estimate, RecordedAttempt
 
 router = APIRouter(prefix="/mastery", tags=["mastery"])
 

@@ -3,15 +3,14 @@
 from fastapi import APIRouter
 from pydantic import Field
 
-from api.routes.callers import OwnerGrant
-from api.web.dependencies import RecordGrant, Service
-from api.web.paging import Page, Paging
-from memory.control.metrics import Metrics, Stats
-from memory.control.oversight import Preview
-from memory.control.recipients import Recipient
-from memory.recall.search import MAX_QUERY_LENGTH
-from memory.scopes import Scope
-from memory.values import Code, Id, Value
+from api.http.callers import OwnerGrant
+from api.http.dependencies import RecordGrant, Service
+from api.http.paging import Page, Paging
+from learner_memory._base.validation import Code, Id, Value
+from learner_memory._control.audit_log import Recipient
+from learner_memory._control.oversight import Metrics, Preview, Stats
+from learner_memory._recall.search import MAX_QUERY_LENGTH
+from learner_memory.scopes import Scope
 
 router = APIRouter(tags=["oversight"])
 

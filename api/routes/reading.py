@@ -6,13 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import AwareDatetime, BaseModel
 
-from api.routes.rules.browsing import CURRENT, browse
-from api.web.dependencies import RecordGrant, Service
-from api.web.paging import MAX_PAGE, Page, Paging
-from memory.audit import AuditEntry
-from memory.graph_values import EntityGraph
-from memory.reconcile.disputes import Dispute
-from memory.schema import Category, MemoryItem, SourceType, Status
+from api.http.dependencies import RecordGrant, Service
+from api.http.paging import MAX_PAGE, Page, Paging
+from api.services.browsing import CURRENT, browse
+from learner_memory._control.audit_log import AuditEntry
+from learner_memory._recall.entity_graph import EntityGraph
+from learner_memory._writing.disputes import Dispute
+from learner_memory.schema import Category, MemoryItem, SourceType, Status
 
 router = APIRouter(tags=["memories"])
 

@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from api.routes.callers import LearnerId
-from api.web.dependencies import RecordGrant, Service
-from api.web.errors import ApiError
-from memory.errors import InvalidInput, SeveralPeople
-from memory.exporting import COLLEGE, EVERYTHING, EXTENSIONS, TRANSFER
-from memory.grants import Grant
-from memory.importing.importer import ImportReport
+from api.http.callers import LearnerId
+from api.http.dependencies import RecordGrant, Service
+from api.http.errors import ApiError
+from learner_memory._exchange.exporting import COLLEGE, EVERYTHING, EXTENSIONS, TRANSFER
+from learner_memory._exchange.importing import ImportReport
+from learner_memory.errors import InvalidInput, SeveralPeople
+from learner_memory.grants import Grant
 
 router = APIRouter(tags=["transfer"])
 

@@ -1,1 +1,1 @@
-"""What every route shares: who is asking, errors, paging and hardening."""
+"""Only a released name lives here. The server's plumbing is in `api/http/`."""

@@ -14,19 +14,19 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Checkpointer
 
-from graph.offline.turn import Knowledge
-from graph.offline.tutor import Lesson, OfflineTutor
-from graph.speaker import Speaker
-from memory.checkpoints import RecordCheckpointer
-from memory.errors import InvalidInput
-from memory.layer import LearnerContext, MemoryLayer, MemoryState, TurnReport
-from memory.observing import MAX_MESSAGE_LENGTH
-from memory.providers import MemoryProviderRegistry
-from memory.schema import Action
-from memory.scopes import Scope
-from memory.service import PortableMemoryService
-from memory.tools import memory_tools
-from memory.turn.threads import ANNOUNCEMENT, conversation, learner_messages, split_turn
+from graph._teaching.offline_turn import Knowledge
+from graph._teaching.offline_tutor import Lesson, OfflineTutor
+from graph._teaching.speaker import Speaker
+from learner_memory._turn.checkpoints import RecordCheckpointer
+from learner_memory._turn.threads import ANNOUNCEMENT, conversation, learner_messages, split_turn
+from learner_memory._turn.tools import memory_tools
+from learner_memory._writing.observing import MAX_MESSAGE_LENGTH
+from learner_memory.errors import InvalidInput
+from learner_memory.nodes import LearnerContext, MemoryLayer, MemoryState, TurnReport
+from learner_memory.providers import MemoryProviderRegistry
+from learner_memory.schema import Action
+from learner_memory.scopes import Scope
+from learner_memory.service import PortableMemoryService
 
 TutorGraph = CompiledStateGraph[MemoryState, LearnerContext, MessagesState, TurnReport]
 
@@ -77,7 +77,7 @@ def build_tutor(
     providers = tutor.providers(service, tutor.scope) if tutor.providers else None
     memory = MemoryLayer(service, tutor.scope, providers=providers, fallback_learner=fallback_learner)
     own_tools = tutor.tools(memory) if callable(tutor.tools) else tutor.tools
-    tools = [*own_tools, *memory_tools(memory)]
+    tools = [*own_tools, *memory_tools(memory._turn)]
     teaching_tools = {tool.name for tool in own_tools}
     speaker = Speaker(model, OfflineTutor(title=tutor.title, lesson=tutor.lesson, introduces_itself=not model), tools)
 

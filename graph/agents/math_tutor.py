@@ -3,11 +3,11 @@
 from langchain_core.language_models import BaseChatModel
 from langgraph.types import Checkpointer
 
+from graph._math.offline_lesson import OFFER, stumped, teach
+from graph._math.tools import math_tools
+from graph._teaching.offline_tutor import Lesson
 from graph.agents.base import Tutor, TutorGraph, build_tutor, tutor_scope
-from graph.agents.math_tools import math_tools
-from graph.offline import math_lesson
-from graph.offline.tutor import Lesson
-from memory.service import PortableMemoryService
+from learner_memory.service import PortableMemoryService
 
 _PROMPT = """You are a Math Tutor. Help the learner reason step by step, and give hints before solutions.
 Trust your tools over your own sums. Set practice with next_problem, and pass every answer that the learner gives to \
@@ -18,7 +18,7 @@ MATH_TUTOR = Tutor(
     scope=tutor_scope("math_tutor", "math"),
     prompt=_PROMPT,
     tools=math_tools,
-    lesson=Lesson(math_lesson.teach, math_lesson.OFFER, math_lesson.stumped),
+    lesson=Lesson(teach, OFFER, stumped),
 )
 
 

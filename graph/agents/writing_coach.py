@@ -3,11 +3,11 @@
 from langchain_core.language_models import BaseChatModel
 from langgraph.types import Checkpointer
 
+from graph._teaching.offline_tutor import Lesson
+from graph._writing import offline_lesson
+from graph._writing.tools import writing_tools
 from graph.agents.base import Tutor, TutorGraph, build_tutor, tutor_scope
-from graph.agents.writing_tools import writing_tools
-from graph.offline import writing_lesson
-from graph.offline.tutor import Lesson
-from memory.service import PortableMemoryService
+from learner_memory.service import PortableMemoryService
 
 _PROMPT = """You are a Writing Coach. Pass each draft to review_draft, and give two or three points at a time.
 Never write or rewrite the piece, or any part of it, even when asked: say so kindly and use plan_outline.
@@ -18,7 +18,7 @@ WRITING_COACH = Tutor(
     scope=tutor_scope("writing_coach", "writing"),
     prompt=_PROMPT,
     tools=writing_tools,
-    lesson=Lesson(writing_lesson.teach, writing_lesson.OFFER, writing_lesson.stumped),
+    lesson=Lesson(offline_lesson.teach, offline_lesson.OFFER, offline_lesson.stumped),
 )
 
 

@@ -1,9 +1,8 @@
 """Skills, attempts at them, and the model that turns attempts into estimates. Nothing here touches the store."""
 
-from memory.mastery.attempts import Attempt
-from memory.mastery.logs import read_log
-from memory.mastery.model import MasteryModel
-from memory.mastery.skill_map import SkillMap
-from memory.mastery.skills import Skill
+from ._answer_logs import read_log
+from ._attempts import Attempt
+from ._model import MasteryModel
+from ._skills import Skill, SkillMap
 
 __all__ = ["Attempt", "MasteryModel", "Skill", "SkillMap", "read_log"]

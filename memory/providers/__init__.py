@@ -1,12 +1,11 @@
 """Other memory services beside ours, and ours for agents that are not graphs."""
 
-from memory.providers.discovery import installed_providers
-from memory.providers.portable import PortableMemoryProvider
-from memory.providers.protocol import Capability, MemoryProvider, MemoryWrite, Session
-from memory.providers.registry import Deadlines, Enrichment, MemoryProviderRegistry
-from memory.recall.block import build_memory_context_block, sanitize_context
-from memory.recall.echo import EchoFilter
-from memory.recall.fenced_model import inject_memory_context
+from .._recall.prompt_block import EchoFilter, build_memory_context_block, sanitize_context
+from .._turn.fenced_model import inject_memory_context
+from ._portable import PortableMemoryProvider
+from ._protocol import Capability, MemoryProvider, MemoryWrite, Session
+from ._registry import Deadlines, Enrichment, MemoryProviderRegistry
+from ._runner import installed_providers
 
 __all__ = [
     "Capability",

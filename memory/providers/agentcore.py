@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import AnyMessage
 
-from memory.config import Config
-from memory.errors import InvalidInput
-from memory.providers.protocol import Capability, MemoryWrite, Session
-from memory.providers.runner import ProviderFailed
-from memory.recall.block import sanitize_context
-from memory.values import utc_now
+from .._base.config import Config
+from .._base.validation import utc_now
+from .._recall.prompt_block import sanitize_context
+from ..errors import InvalidInput
+from ._protocol import Capability, MemoryWrite, Session
+from ._runner import ProviderFailed
 
 _NOTES = {"USER_PREFERENCE": 4, "SEMANTIC": 4, "SUMMARIZATION": 2}
 """The strategies that are read, and how many records each may add to a prompt."""

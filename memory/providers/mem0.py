@@ -10,12 +10,12 @@ from typing import Any
 
 from langchain_core.messages import AnyMessage
 
-from memory.config import Config
-from memory.errors import InvalidInput
-from memory.providers.protocol import Capability, MemoryWrite, Session
-from memory.providers.runner import ProviderFailed
-from memory.recall.block import sanitize_context
-from memory.textfiles import decode_text
+from .._base.config import Config
+from .._base.text_files import decode_text
+from .._recall.prompt_block import sanitize_context
+from ..errors import InvalidInput
+from ._protocol import Capability, MemoryWrite, Session
+from ._runner import ProviderFailed
 
 _NOTES = 8
 _OUR_ID = "record_id"

@@ -38,7 +38,7 @@ class Site:
 
     def person(self, role="learner", name=None):
         """A new account. A learner's `learner_id` names their record."""
-        from api.accounts import Role
+        from learner_memory._identity.accounts import Role
 
         make = self.accounts.create_staff if role in ("teacher", "admin") else self.accounts.register
         return make(name or f"{role}{next(_numbers)}", PASSWORD, Role(role))
@@ -63,10 +63,10 @@ class Site:
 def site():
     from argon2 import PasswordHasher
 
+    from api.http.settings import ServerSettings
     from api.main import create_app
-    from api.web.settings import ServerSettings
     from demos.browsing import serving
-    from memory.service import PortableMemoryService
+    from learner_memory.service import PortableMemoryService
 
     cheap = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)
     with PortableMemoryService(embedder=None) as service:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from argon2 import PasswordHasher
 
-from api.accounts import Accounts
-from memory.identity.sso import OidcIssuer
+from api.services.accounts import Accounts
+from learner_memory._identity.sso import OidcIssuer
 
 ROOT = Path(__file__).parents[2]
 PASSWORD = "three plain words"

@@ -6,9 +6,9 @@ from dataclasses import replace
 from argon2 import PasswordHasher
 from fastapi.testclient import TestClient
 
+from api.http.settings import ServerSettings
 from api.main import create_app
-from api.web.settings import ServerSettings
-from memory.service import PortableMemoryService
+from learner_memory.service import PortableMemoryService
 from tests.deployment.hosts import PASSWORD, bearer
 
 

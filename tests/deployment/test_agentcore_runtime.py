@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from graph.agentcore import SESSION_HEADER
-from memory.service import PortableMemoryService
+from learner_memory.service import PortableMemoryService
 from tests.deployment.hosts import People, bearer
 from tests.support.lessons import record
 from tests.support.processes import free_port, running

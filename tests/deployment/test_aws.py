@@ -14,10 +14,10 @@ from botocore.client import BaseClient
 from cfnlint.decode import cfn_yaml
 
 from api.cli.main import main
-from graph.conversations import Conversations
-from graph.tutors import tutor_model
-from memory.config import Config
-from memory.service import PortableMemoryService
+from graph._runtime.conversations import Conversations
+from graph._runtime.installed import tutor_model
+from learner_memory._base.config import Config
+from learner_memory.service import PortableMemoryService
 from tests.deployment.hosts import ROOT
 from tests.deployment.journey import live_through
 from tests.support.bedrock import FakeBedrock

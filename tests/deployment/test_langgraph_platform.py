@@ -12,9 +12,9 @@ import pytest
 from langgraph_sdk import get_sync_client
 from langgraph_sdk.errors import NotFoundError, PermissionDeniedError
 
-from memory.identity.erasure_passes import ErasurePasses
-from memory.security import Keyring
-from memory.service import PortableMemoryService
+from learner_memory._base.keys import Keyring
+from learner_memory._identity.tokens import ErasurePasses
+from learner_memory.service import PortableMemoryService
 from tests.deployment.hosts import ROOT, People, bearer
 from tests.support.lessons import record
 from tests.support.processes import eventually, free_port, running

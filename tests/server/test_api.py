@@ -15,8 +15,9 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from api.accounts import Accounts, Role
-from memory.service import PortableMemoryService
+from api.services.accounts import Accounts
+from learner_memory._identity.accounts import Role
+from learner_memory.service import PortableMemoryService
 from tests.support.openai import FakeOpenAI
 from tests.support.processes import eventually, free_port
 

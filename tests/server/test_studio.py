@@ -13,7 +13,7 @@ from langgraph_sdk import get_sync_client
 from tests.support.processes import free_port, running
 
 pytestmark = pytest.mark.server
-STUDIO = [sys.executable, "-m", "api.studio", "--no-browser", "--no-reload"]
+STUDIO = [sys.executable, "-m", "api.cli.studio", "--no-browser", "--no-reload"]
 
 
 @pytest.fixture(scope="module")

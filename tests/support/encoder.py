@@ -7,8 +7,8 @@ import sys
 import pytest
 
 FETCH = """
-from memory.recall.embedders import LOCAL_MODEL
-from memory.recall.local_model import shared_model
+from learner_memory._recall.embedders import LOCAL_MODEL
+from learner_memory._recall.local_model import shared_model
 shared_model(LOCAL_MODEL)
 from huggingface_hub import try_to_load_from_cache
 print(try_to_load_from_cache(LOCAL_MODEL, "tokenizer.json").removesuffix("tokenizer.json"))

@@ -1,6 +1,6 @@
 """Raises an agent's level the way that a host would."""
 
-from memory.maturity import BARS, Maturity
+from learner_memory._gate.maturity import BARS, Maturity
 
 _TURNS = [{"speaker": "learner", "text": "solve 3x = 12"}, {"speaker": "tutor", "text": "x = 4"}]
 

@@ -1,0 +1,174 @@
+"""OAuth's routes, on the MCP SDK's handlers. Their errors have OAuth's shape, not the API's."""
+
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from mcp.server.auth.handlers.authorize import AuthorizationHandler
+from mcp.server.auth.handlers.register import RegistrationHandler
+from mcp.server.auth.handlers.revoke import RevocationHandler
+from mcp.server.auth.handlers.token import TokenHandler
+from mcp.server.auth.middleware.client_auth import ClientAuthenticator
+from mcp.server.auth.provider import (
+    AccessToken,
+    AuthorizationCode,
+    AuthorizationParams,
+    AuthorizeError,
+    OAuthAuthorizationServerProvider,
+    RefreshToken,
+    TokenError,
+    construct_redirect_uri,
+)
+from mcp.server.auth.routes import build_metadata
+from mcp.server.auth.settings import ClientRegistrationOptions, RevocationOptions
+from mcp.shared.auth import OAuthClientInformationFull as Client
+from mcp.shared.auth import OAuthToken
+from pydantic import AnyHttpUrl, AnyUrl
+
+from api.apps.connections import LIFETIMES, Connections, Held
+from api.apps.registered import KNOWN, USUAL, App, Apps, is_loopback, words_of
+from api.http.dependencies import Limits, Service
+from api.pages.frame.problems import Problem
+from api.pages.frame.rendering import render
+from learner_memory.service import PortableMemoryService, parts_of
+
+CONSENT_PAGE = "/app/consent"
+MCP_PATH = "/mcp"
+_CHALLENGE_LENGTH = 43
+_MAX_STATE = 2_000
+RESOURCE_METADATA = f"/.well-known/oauth-protected-resource{MCP_PATH}"
+
+router = APIRouter(include_in_schema=False)
+
+
+class Code(AuthorizationCode):
+    held: Held
+
+
+class Refresh(RefreshToken):
+    held: Held
+
+
+class Access(AccessToken):
+    held: Held
+
+
+class Provider(OAuthAuthorizationServerProvider[Code, Refresh, Access]):
+    """`origin` is the address that this server was reached at."""
+
+    def __init__(self, service: PortableMemoryService, origin: str) -> None:
+        self.apps, self.connections, self.origin = Apps(parts_of(service).gate), Connections(service), origin
+
+    async def get_client(self, client_id: str) -> App | None:
+        return await run_sync(self.apps.get, client_id)
+
+    async def register_client(self, client_info: Client) -> None:
+        await run_sync(self.apps.register, client_info)
+
+    async def authorize(self, client: Client, params: AuthorizationParams) -> str:
+        assert isinstance(client, App)
+        if len(params.code_challenge) != _CHALLENGE_LENGTH or len(params.state or "") > _MAX_STATE:
+            raise AuthorizeError("invalid_request", "code_challenge is not an S256 challenge, or state is too long.")
+        if params.resource and params.resource.rstrip("/") not in (self.origin, self.origin + MCP_PATH):
+            raise AuthorizeError("invalid_target", f"The only resource here is {self.origin}{MCP_PATH}.")
+        return f"{CONSENT_PAGE}?{urlencode({'request': self.connections.request(client, params)})}"
+
+    async def load_authorization_code(self, client: Client, authorization_code: str) -> Code | None:
+        if not (held := await run_sync(self.connections.held, "code", authorization_code)):
+            return None
+        fields = {**held.claims["asked"], "scopes": words_of(held.grant.scope), "expires_at": held.claims["exp"]}
+        return Code(code=authorization_code, client_id=held.client_id, held=held, **fields)
+
+    async def load_refresh_token(self, client: Client, refresh_token: str) -> Refresh | None:
+        if not (held := await run_sync(self.connections.held, "refresh", refresh_token)):
+            return None
+        # Clients repeat what they first asked for, which the learner may have narrowed. They get the grant's scope.
+        scopes = [*words_of(held.grant.scope), *KNOWN, *(client.scope or "").split()]
+        return Refresh(token=refresh_token, client_id=held.client_id, scopes=scopes, held=held)
+
+    async def load_access_token(self, token: str) -> Access | None:
+        if not (held := await run_sync(self.connections.held, "access", token)):
+            return None
+        return Access(token=token, client_id=held.client_id, scopes=words_of(held.grant.scope), held=held)
+
+    async def exchange_authorization_code(self, client: Client, authorization_code: Code) -> OAuthToken:
+        return await self._exchange(authorization_code.held)
+
+    async def exchange_refresh_token(self, client: Client, refresh_token: Refresh, scopes: list[str]) -> OAuthToken:
+        return await self._exchange(refresh_token.held)
+
+    async def revoke_token(self, token: Access | Refresh) -> None:
+        await run_sync(self.connections.end, token.held)
+
+    async def _exchange(self, held: Held) -> OAuthToken:
+        if not (tokens := await run_sync(self.connections.exchange, held)):
+            raise TokenError("invalid_grant", "It was used before, so the grant has ended. Ask the learner again.")
+        return OAuthToken(
+            access_token=tokens[0],
+            refresh_token=tokens[1],
+            expires_in=int(LIFETIMES["access"].total_seconds()),
+            scope=" ".join(words_of(held.grant.scope)),
+        )
+
+
+async def _provider(request: Request, service: Service) -> Provider:
+    return Provider(service, str(request.base_url).rstrip("/"))
+
+
+OAuth = Annotated[Provider, Depends(_provider)]
+
+
+@router.get("/.well-known/oauth-authorization-server")
+async def server_metadata(provider: OAuth) -> dict[str, Any]:
+    registration = ClientRegistrationOptions(enabled=True, valid_scopes=KNOWN)
+    under = AnyHttpUrl(f"{provider.origin}/oauth")  # /register and /token are the accounts' own
+    found = build_metadata(under, None, registration, RevocationOptions(enabled=True))
+    ours = {"issuer": provider.origin, "authorization_response_iss_parameter_supported": True}
+    return found.model_dump(mode="json", exclude_none=True) | ours
+
+
+@router.get(RESOURCE_METADATA)
+async def resource_metadata(provider: OAuth) -> dict[str, Any]:
+    return {
+        "resource": provider.origin + MCP_PATH,
+        "resource_name": "Portable Learner Memory",
+        "authorization_servers": [provider.origin],
+        "scopes_supported": USUAL,
+        "bearer_methods_supported": ["header"],
+    }
+
+
+@router.post("/oauth/register")
+async def register(request: Request, provider: OAuth, limits: Limits) -> Response:
+    await run_in_threadpool(limits.register, request)
+    return await RegistrationHandler(provider, ClientRegistrationOptions(enabled=True)).handle(request)
+
+
+@router.get("/oauth/authorize")
+async def authorize(request: Request, provider: OAuth) -> Response:
+    response = await AuthorizationHandler(provider).handle(request)
+    target = response.headers.get("location", "")
+    if target.startswith(CONSENT_PAGE):
+        return response
+    if target and is_loopback(AnyUrl(target)):
+        response.headers["location"] = construct_redirect_uri(target, iss=provider.origin)
+        return response
+    if not target and "text/html" not in request.headers.get("accept", ""):
+        return response
+    # Anyone can register an app, so following its address unasked would lend this site's name to any link.
+    problem = Problem(400, "That app can’t connect", "It asked in a way that isn’t allowed, so nothing was shared.")
+    back = construct_redirect_uri(target, iss=provider.origin) if target else None
+    return render(request, "problem.html", refused=problem, back=back, elsewhere=target and AnyUrl(target).host)
+
+
+@router.post("/oauth/token")
+async def token(request: Request, provider: OAuth) -> Response:
+    response: Response = await TokenHandler(provider, ClientAuthenticator(provider)).handle(request)
+    return response
+
+
+@router.post("/oauth/revoke")
+async def revoke(request: Request, provider: OAuth) -> Response:
+    return await RevocationHandler(provider, ClientAuthenticator(provider)).handle(request)

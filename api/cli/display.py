@@ -1,0 +1,155 @@
+"""Tables and notices for the terminal, shared by the command and the demos. Stored text is never read as markup."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from learner_memory._control.audit_log import AuditEntry
+from learner_memory._control.exam import Exam
+from learner_memory._control.graduation import AuditTrail, Readiness
+from learner_memory._recall.prompt_block import SHORT_ID
+from learner_memory.schema import SOURCE_MARKS, MemoryItem, SourceType, Status, effective_source
+
+LEGEND = "[U] the learner said it   [A] assessed   [I] a tutor's guess"
+_COLOURS = {SourceType.USER_DECLARED: "green", SourceType.ASSESSED: "cyan", SourceType.MODEL_INFERRED: "yellow"}
+_NOTICES = {
+    "accept": "Remembered",
+    "merge": "Remembered again",
+    "supersede": "Updated",
+    "correct": "Corrected",
+    "settle": "Settled",
+    "dispute": "Needs checking",
+    "pending": "Waiting for your OK",
+}
+_PIPE_WIDTH = 200
+
+
+def console(*, width: int | None = None) -> Console:
+    made = Console(markup=False, highlight=False, emoji=False)
+    if not made.is_terminal:
+        made.width = width or _PIPE_WIDTH  # so that grep finds a whole memory on one line
+    return made
+
+
+def print_json(values: Iterable[BaseModel]) -> None:
+    print(json.dumps([value.model_dump(mode="json") for value in values], ensure_ascii=False, indent=2))
+
+
+def local_time(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for heading in headings:
+        made.add_column(heading, overflow="fold", no_wrap=heading in ("", "Id", "Sure"))
+    for row in rows:
+        made.add_row(*(cell if isinstance(cell, Text) else Text("" if cell is None else str(cell)) for cell in row))
+    return made
+
+
+def mark(item: MemoryItem) -> Text:
+    source = effective_source(item)
+    return Text(SOURCE_MARKS[source], style=f"bold {_COLOURS[source]}")
+
+
+def _content(item: MemoryItem) -> Text:
+    return Text(item.content) if item.status is Status.ACTIVE else Text(f"{item.content} ({item.status})", style="dim")
+
+
+def memory_table(items: Iterable[MemoryItem]) -> Table:
+    return table(
+        ("Id", "", "Memory", "Category", "Subject", "Sure"),
+        ((i.memory_id[:SHORT_ID], mark(i), _content(i), i.category, i.subject, f"{i.confidence:.2f}") for i in items),
+    )
+
+
+def history_table(versions: Iterable[MemoryItem]) -> Table:
+    return table(
+        ("", "", "Memory", "Sure", "By", "When", "Why"),
+        (
+            (
+                f"v{v.version}",
+                mark(v),
+                _content(v),
+                f"{v.confidence:.2f}",
+                v.changed_by,
+                local_time(v.updated_at),
+                v.reason,
+            )
+            for v in versions
+        ),
+    )
+
+
+def audit_table(entries: Iterable[AuditEntry]) -> Table:
+    return table(
+        ("When", "Learner", "Who", "Operation", "Outcome", "Available", "Returned"),
+        (
+            (
+                local_time(e.timestamp),
+                e.learner_id,
+                e.agent_id,
+                e.operation,
+                e.outcome,
+                e.total_available,
+                e.returned_after_scope,
+            )
+            for e in entries
+        ),
+    )
+
+
+def turn_notices(report: Mapping[str, Any]) -> list[Text]:
+    """What a turn remembered, and any trouble that memory had."""
+    lines = [Text(f"  {_NOTICES[n['action']]}: {n['content']}", style="dim") for n in report.get("remembered", ())]
+    return [*lines, Text(f"  {report['memory_notice']}", style="yellow")] if report.get("memory_notice") else lines
+
+
+def readiness_text(found: Readiness) -> str:
+    verdict = "ready" if found.ready else "not ready"
+    return "\n".join(
+        [
+            f"{found.agent_id}, for {found.target_maturity}: {verdict}, at {found.score:.0f} of 100.",
+            f"Episodes: {found.episode_count}. Interventions: {found.intervention_count}. "
+            f"Constitutional score: {found.constitutional_score:.0f}.",
+            *(f"- {gap}" for gap in found.gaps[1:]),
+            found.recommendation,
+        ]
+    )
+
+
+def exam_table(exam: Exam) -> Table:
+    rows = (
+        (r.episode_id, "passed" if r.passed else "failed", f"{r.score:.0f}", r.error or ", ".join(r.breaches))
+        for r in exam.results
+    )
+    made = table(("Episode", "Result", "Score", "Why"), rows)
+    made.caption, made.caption_justify = f"The exam is {'passed' if exam.passed else 'failed'}.", "left"
+    return made
+
+
+def trail_text(trail: AuditTrail) -> str:
+    def counts(named: Mapping[str, int]) -> str:
+        return ", ".join(f"{name} {count}" for name, count in named.items()) or "none"
+
+    return "\n".join(
+        [
+            f"{trail.agent_id} is {trail.current_maturity}.",
+            f"Episodes: {trail.total_episodes} ({counts(trail.episodes_by_maturity)}).",
+            f"Interventions: {trail.total_interventions}. Failed checks: {counts(trail.breaches)}.",
+            *(
+                [f"Average score: {trail.average_score}. Lowest: {' '.join(trail.edge_cases[:3])}"]
+                if trail.edge_cases
+                else []
+            ),
+            *(f"{local_time(c.at)}: became {c.maturity}, validated by {c.validated_by}." for c in trail.changes),
+        ]
+    )

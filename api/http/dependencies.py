@@ -1,0 +1,117 @@
+"""Who is asking, and about whose record."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import Depends, Query
+from fastapi.security import OAuth2PasswordBearer
+from starlette.requests import HTTPConnection
+
+from api.http.rate_limits import Limiter
+from api.services.accounts import Accounts
+from learner_memory._base.validation import MAX_ID_LENGTH, check_id
+from learner_memory._identity.accounts import Account, NotSignedIn, Role
+from learner_memory.errors import AccessDenied, InvalidInput
+from learner_memory.grants import Grant
+from learner_memory.service import PortableMemoryService
+
+SUBPROTOCOL = "bearer"
+"""A browser cannot set a WebSocket's headers, so it offers the subprotocols `["bearer", token]`. Accept this one."""
+
+
+async def _service(connection: HTTPConnection) -> PortableMemoryService:
+    service: PortableMemoryService = connection.app.state.service
+    return service
+
+
+async def _accounts(connection: HTTPConnection) -> Accounts:
+    accounts: Accounts = connection.app.state.accounts
+    return accounts
+
+
+async def _limiter(connection: HTTPConnection) -> Limiter:
+    limiter: Limiter = connection.app.state.limiter
+    return limiter
+
+
+Service = Annotated[PortableMemoryService, Depends(_service)]
+AccountBook = Annotated[Accounts, Depends(_accounts)]
+Limits = Annotated[Limiter, Depends(_limiter)]
+
+
+def bearer_token(connection: HTTPConnection) -> str | None:
+    """Never from the query string, which proxies log."""
+    scheme, _, token = connection.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return token.strip()
+    offered = connection.scope.get("subprotocols", [])
+    return str(offered[1]) if len(offered) == 2 and offered[0] == SUBPROTOCOL else None
+
+
+def authenticate(connection: HTTPConnection) -> Account:
+    """Raises `NotSignedIn`. It blocks, and counts against no limit, so an open WebSocket can call it again."""
+    if not (token := bearer_token(connection)):
+        raise NotSignedIn("Sign in at POST /token, and send the token as: Authorization: Bearer TOKEN")
+    accounts: Accounts = connection.app.state.accounts
+    return accounts.authenticate(token)
+
+
+class _Documented(OAuth2PasswordBearer):
+    """Puts the scheme in OpenAPI. FastAPI's own would fail on a WebSocket."""
+
+    async def __call__(self) -> None:  # type: ignore[override]
+        return None
+
+
+_SCHEME = _Documented("token", scheme_name="password")
+
+
+def _user(connection: HTTPConnection, limits: Limits, _: Annotated[None, Depends(_SCHEME)]) -> Account:
+    account = authenticate(connection)
+    limits.user(account)
+    return account
+
+
+User = Annotated[Account, Depends(_user)]
+
+
+def require(*roles: Role | str) -> Callable[[Account], Account]:
+    """A dependency: `Annotated[Account, Depends(require(Role.ADMIN))]`."""
+
+    def check(account: User) -> Account:
+        if account.role not in roles:
+            raise AccessDenied(f"This needs an account with the role {' or '.join(roles)}.")
+        return account
+
+    return check
+
+
+def grant_for(service: PortableMemoryService, accounts: Accounts, account: Account, learner_id: str | None) -> Grant:
+    """What an account may do with a record. A refusal is the same whether or not the learner exists."""
+    if account.learner_id and learner_id in (None, account.learner_id):
+        return service.grants.owner(account.learner_id)
+    if account.role in (Role.GUARDIAN, Role.TEACHER):
+        if learner_id is None:
+            raise AccessDenied("You have no record of your own. Say whose you mean, with ?learner=ID.")
+        with suppress(InvalidInput):
+            check_id(learner_id)
+            if account.role is Role.GUARDIAN and accounts.guardians.is_linked(account, learner_id):
+                return service.grants.owner(learner_id, acting_as=account.agent_id)
+            if account.role is Role.TEACHER and (grants := accounts.live_grants(account, learner_id)):
+                return grants[-1]
+    raise AccessDenied("You have no access to that record. Only its learner can give it.")
+
+
+def _record_grant(
+    service: Service,
+    accounts: AccountBook,
+    account: User,
+    learner: Annotated[
+        str | None, Query(max_length=MAX_ID_LENGTH, description="Whose record, for a guardian or a teacher.")
+    ] = None,
+) -> Grant:
+    return grant_for(service, accounts, account, learner)
+
+
+RecordGrant = Annotated[Grant, Depends(_record_grant)]

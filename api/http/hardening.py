@@ -1,0 +1,65 @@
+"""Headers on every response, and a limit on every body."""
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from api.http.errors import ApiError
+from api.http.settings import ServerSettings
+
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Permissions-Policy": "camera=(), geolocation=(), microphone=()",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+_OVER_HTTPS = {"Strict-Transport-Security": "max-age=31536000"}
+_IMPORT_PATHS = ("/import", "/app/import")
+
+
+class SecurityHeaders:
+    """A header that the route has set stays, so a page can have a policy of its own."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in (_HEADERS | _OVER_HTTPS if scope["scheme"] == "https" else _HEADERS).items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        await self._app(scope, receive, with_headers)
+
+
+class BodyLimit:
+    """Counts what arrives, since a chunked body declares no length. Starlette's own answers in plain text."""
+
+    def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
+        self._app, self._settings = app, settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        importing = scope["path"].removeprefix(scope.get("root_path", "")) in _IMPORT_PATHS
+        limit = self._settings.max_import_bytes if importing else self._settings.max_body_bytes
+        too_large = ApiError(413, "too_large", f"The body is larger than the limit of {limit:,} bytes. Send less.")
+        declared = Headers(scope=scope).get("content-length", "")
+        if declared.isdecimal() and float(declared) > limit:
+            raise too_large
+        received = 0
+
+        async def counted() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limit:
+                raise too_large
+            return message
+
+        return await self._app(scope, counted, send)

@@ -1,1 +1,0 @@
-"""A learner's record as MCP tools, over stdio and over HTTP."""

@@ -1,0 +1,1 @@
+"""What every page shares: sessions, routing, rendering and wording."""

@@ -1,0 +1,51 @@
+"""The boxes that a learner ticks to say how much someone may see, and for how long."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Annotated
+
+from fastapi import Depends, Form
+
+from learner_memory._base.subjects import EVERY_SUBJECT, GENERAL
+from learner_memory.schema import Category
+from learner_memory.scopes import Scope
+
+_DURATIONS = {1: "One day", 7: "One week", 30: "30 days", 90: "90 days", 365: "One year"}
+_MAIN_SUBJECTS = ("math", "writing", "science")
+
+
+def durations(under: timedelta | None) -> list[tuple[int, str]]:
+    return [(days, label) for days, label in _DURATIONS.items() if under is None or timedelta(days=days) < under]
+
+
+def subjects_on_offer(most: Scope) -> list[str]:
+    named = [name for name in most.allowed_subjects if name != GENERAL]
+    return list(dict.fromkeys([*named, *_MAIN_SUBJECTS])) if EVERY_SUBJECT in named else named
+
+
+@dataclass
+class Ticked:
+    """What `ui.scope_choices` sends."""
+
+    subject: Annotated[Sequence[str], Form(max_length=100)] = ()
+    kind: Annotated[Sequence[Category], Form(max_length=100)] = ()
+    may: Annotated[Sequence[str], Form(max_length=100)] = ()
+    days: Annotated[int, Form(ge=0, le=3_650)] = 0
+
+    def within(self, most: Scope) -> Scope:
+        """Never more than `most`, whatever the form says."""
+        return most.replace(
+            allowed_subjects=[name for name in subjects_on_offer(most) if name in self.subject],
+            allowed_categories=[category for category in most.allowed_categories if category in self.kind],
+            include_general=most.include_general and "general" in self.may,
+            include_inferred=most.include_inferred and "guesses" in self.may,
+            can_write=most.can_write and "write" in self.may,
+            episodes_of=most.episodes_of if "lessons" in self.may else (),
+        )
+
+    def ends(self, now: datetime) -> datetime | None:
+        return now + timedelta(days=self.days) if self.days else None
+
+
+Choices = Annotated[Ticked, Depends()]

@@ -1,0 +1,203 @@
+"""The record's terms in plain words. `own` is whether the reader is the learner."""
+
+import calendar
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from graph._runtime.installed import TUTORS
+from learner_memory._base.subjects import EVERY_SUBJECT, GENERAL
+from learner_memory._base.validation import counted
+from learner_memory._control.audit_log import AuditEntry
+from learner_memory._gate.gate import HOST
+from learner_memory._identity.accounts import Role
+from learner_memory._recall.episodes.schema import CanvasType
+from learner_memory._writing.reflection import REFLECTION
+from learner_memory.grants import APP, LEARNER, PROVIDER, app_behind, is_report
+from learner_memory.schema import (
+    Action,
+    Category,
+    Change,
+    MemoryItem,
+    SourceType,
+    Status,
+    Verification,
+    effective_source,
+)
+from learner_memory.scopes import Scope
+
+CATEGORIES = {
+    Category.GOAL: "Goals",
+    Category.PREFERENCE: "Likes and ways of learning",
+    Category.MASTERY: "Skills",
+    Category.FACT: "Facts",
+    Category.RELATIONSHIP: "People and pets",
+    Category.CONSTRAINT: "Limits and needs",
+}
+STATUSES = {
+    Status.PENDING: "Waiting for an OK",
+    Status.DISPUTED: "Needs checking",
+    Status.SUPERSEDED: "Replaced",
+    Status.RESTRICTED: "Hidden from tutors",
+    Status.REJECTED: "Marked “not me”",
+    Status.EXPIRED: "No longer used",
+}
+CHANGES = {
+    Change.CREATED: "Saved",
+    Change.CORRECTED: "Changed",
+    Change.RESTORED: "Brought back",
+    Change.MERGED: "Heard again",
+    Change.SUPERSEDED: "Replaced",
+    Change.DISPUTED: "Questioned",
+    Change.CONFIRMED: "Confirmed",
+    Change.REJECTED: "Marked “not me”",
+    Change.RESTRICTED: "Hidden from tutors",
+    Change.FADED: "Trusted less",
+    Change.RETIRED: "Taken out of use",
+}
+IN_USE = {
+    Status.ACTIVE: "Tutors that are allowed to see it can use it.",
+    Status.PENDING: "No tutor sees it until it gets an OK.",
+    Status.DISPUTED: "It disagrees with another memory, so no tutor uses it for now.",
+    Status.SUPERSEDED: "Something newer replaced it, so it is only history now.",
+    Status.RESTRICTED: "It is kept, but no tutor can see it.",
+    Status.REJECTED: "No tutor can see it, and it won’t be guessed again.",
+    Status.EXPIRED: "Tutors no longer use it.",
+}
+LEVELS = {"not enough evidence": "", "needs practice": "guess", "developing": "checked", "secure": "said"}
+"""The colour of each level of mastery."""
+CANVASES = {
+    CanvasType.WORKED_EXAMPLE: "Worked example",
+    CanvasType.CHART: "Picture",
+    CanvasType.SHEET: "Practice sheet",
+    CanvasType.OUTLINE: "Outline",
+    CanvasType.MARKED_UP_DRAFT: "Notes on your draft",
+}
+REMEMBERED = {
+    Action.MERGE: "Heard again",
+    Action.SUPERSEDE: "Updated",
+    Action.CORRECT: "Corrected",
+    Action.SETTLE: "Settled",
+    Action.DISPUTE: "Needs checking",
+    Action.PENDING: "Waiting for your OK",
+}
+PLACES = {"lives_in": "home", "comes_from": "hometown", "studies_at": "school", "works_at": "work"}
+_WRITES = {
+    *("add", "attempt", "confirm", "correct", "delete", "import", "observe", "pattern", "record_episode", "reflect"),
+    *("reject", "restore", "restrict", "settle", "void"),
+}
+_SYSTEM = {HOST: "this site", REFLECTION: "the automatic tidy-up", "retention": "the automatic tidy-up"}
+
+
+class Mark(NamedTuple):
+    kind: str
+    """`said`, `checked` or `guess`: how far it is trusted, which sets its colour and icon."""
+    label: str
+
+
+def mark(item: MemoryItem, own: bool = True) -> Mark:
+    source, role = effective_source(item), item.author.partition(":")[0]
+    your = "your" if own else "their"
+    if source is SourceType.USER_DECLARED:
+        return Mark("said", "you said" if own else "they said")
+    if app := app_behind(item):
+        return Mark("guess", f"reported by {who(app)}") if is_report(item) else Mark("checked", f"marked by {who(app)}")
+    kind = "checked" if source is SourceType.ASSESSED else "guess"
+    if item.verification is not Verification.LOCAL and item.source_type is SourceType.ASSESSED:
+        return Mark(kind, "from a signed record" if kind == "checked" else "from an unchecked file")
+    if role in (Role.TEACHER, Role.GUARDIAN):
+        return Mark(kind, f"from {your} {role}")
+    guess = f"a guess by {who(item.author)}" if item.author.startswith(APP) else "a tutor’s guess"
+    return Mark(kind, f"from {your} answers" if kind == "checked" else guess)
+
+
+def who(agent_id: str, own: bool = True) -> str:
+    role, _, name = agent_id.partition(":")
+    if agent_id == LEARNER:
+        return "you" if own else "the learner"
+    if agent_id in TUTORS:
+        return TUTORS[agent_id].title
+    if agent_id.startswith(APP):
+        return f"{plain(name.partition('.')[0]).replace('-', ' ').title()} (outside app)"
+    if agent_id.startswith(PROVIDER):
+        return f"{name} (outside service)"
+    if name and role in (Role.TEACHER, Role.GUARDIAN):
+        return f"{name} ({role})"
+    return _SYSTEM.get(agent_id) or plain(name or agent_id).title()
+
+
+def plain(code: str) -> str:
+    return code.replace("_", " ").replace("/", ": ")
+
+
+def value(stored: str) -> str:
+    """A property's value. A day with no year is stored as --MM-DD."""
+    day = re.fullmatch(r"--(0[1-9]|1[0-2])-(\d\d)", stored)
+    return f"{int(day[2])} {calendar.month_name[int(day[1])]}" if day else stored
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0%}"
+
+
+def listed(names: Iterable[str]) -> str:
+    *first, last = list(names) or [""]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def titled(codes: Iterable[str]) -> dict[str, str]:
+    return {code: capital(plain(code)) for code in codes}
+
+
+def deed(entry: AuditEntry) -> str:
+    """What an entry of the audit log says that someone did."""
+    memories, lessons = len(entry.memory_ids), len(entry.episode_ids)
+    if entry.operation == "mastery":
+        return f"looked at progress on {counted(entry.returned_after_scope or 0, 'skill')}"
+    verb = "exported" if entry.operation == "export" else "saved or changed" if entry.operation in _WRITES else "read"
+    things = [counted(memories, "memory", "memories")] * bool(memories) + [counted(lessons, "lesson")] * bool(lessons)
+    return f"{verb} {listed(things) or 'the record'}"
+
+
+def reason(version: MemoryItem) -> str:
+    """Empty where it would only repeat who made the change."""
+    return "" if version.reason == f"Added by {version.changed_by}." else version.reason
+
+
+class Term(NamedTuple):
+    allowed: bool
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def describe_scope(scope: Scope, own: bool = True) -> list[Term]:
+    """What a scope allows and what it does not, a sentence each. `ui.terms(scope)` shows them."""
+    you, your = ("you", "your") if own else ("the learner", "their")
+    subjects = [plain(name) for name in scope.allowed_subjects if name != GENERAL]
+    if EVERY_SUBJECT in subjects:
+        seen = Term(True, "Sees every subject")
+    else:
+        seen = Term(bool(subjects), f"Sees {listed(subjects)}, and no other subject" if subjects else "Sees no subject")
+    kinds = [label.lower() for category, label in CATEGORIES.items() if category in scope.allowed_categories]
+    if not kinds:
+        return [Term(False, "Sees no memories")]
+    tutors = listed("every tutor" if agent == "*" else who(agent) for agent in scope.episodes_of)
+    return [
+        seen,
+        *([Term(True, f"Sees only these kinds: {'; '.join(kinds)}")] if len(kinds) < len(CATEGORIES) else []),
+        _either(scope.include_general, "Sees", "Can’t see", f"general things about {you}, like hobbies and family"),
+        _either(scope.include_inferred, "Sees", "Can’t see", "tutors’ guesses"),
+        *([Term(True, f"Reads {your} lessons with {tutors}")] if tutors else []),
+        _either(scope.can_write, "Can", "Can’t", "add or change memories"),
+        Term(True, f"Uses it for {listed(map(plain, scope.allowed_purposes))} only"),
+    ]
+
+
+def _either(allowed: bool, yes: str, no: str, what: str) -> Term:
+    return Term(allowed, f"{yes if allowed else no} {what}")

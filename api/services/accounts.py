@@ -1,0 +1,240 @@
+"""Registering, signing in and leaving."""
+
+import secrets
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from api.services.guardians import Codes, Guardians
+from api.services.passwords import Passwords
+from learner_memory._base.validation import as_utc, check_id
+from learner_memory._control.erasure.job import Receipt
+from learner_memory._gate.grant_rows import load_grants
+from learner_memory._identity.accounts import (
+    BY_LEARNER,
+    STAFF,
+    Account,
+    LearnerIndex,
+    NotSignedIn,
+    OneTimeCode,
+    Role,
+    StoredAccount,
+    check_username,
+)
+from learner_memory._identity.bearers import TOKEN_LIFETIME, Bearers
+from learner_memory._identity.sso import Identity, OidcIssuer
+from learner_memory.errors import AccessDenied, Conflict, InvalidInput, NotFound
+from learner_memory.grants import Grant
+from learner_memory.service import PortableMemoryService, parts_of
+
+if TYPE_CHECKING:
+    from argon2 import PasswordHasher
+
+_FRESH_SSO_SECONDS = 300
+
+
+class Accounts:
+    """Holds no state of its own: any number, in any processes, may share a store."""
+
+    def __init__(
+        self,
+        service: PortableMemoryService,
+        *,
+        token_lifetime: timedelta = TOKEN_LIFETIME,
+        open_registration: bool = True,
+        issuer: OidcIssuer | None = None,
+        hasher: "PasswordHasher | None" = None,
+    ) -> None:
+        gate = parts_of(service).gate
+        self._service, self._issuer, self._open_registration = service, issuer, open_registration
+        self.token_lifetime = token_lifetime
+        self._bearers = Bearers(gate, issuer, token_lifetime)
+        self._rows, self._tokens = self._bearers.rows, self._bearers.tokens
+        self._index = LearnerIndex(gate.documents)
+        self._passwords = Passwords(hasher)
+        self._link_codes = Codes(gate, self._now, "link_code", timedelta(days=7))
+        invitations = Codes(gate, self._now, "guardian_invitation", timedelta(days=2))
+        self.guardians = Guardians(self._rows, self._index, invitations, self._now)
+
+    def register(
+        self,
+        username: str,
+        password: str | None = None,
+        role: Role = Role.LEARNER,
+        *,
+        link_code: str | None = None,
+        sso_token: str | None = None,
+    ) -> Account:
+        """What anyone may do. A learner's id is their username, or with a link code the id that it was made for."""
+        if role in STAFF:
+            raise AccessDenied("Only an admin can make a teacher's or an admin's account. Ask one.")
+        if link_code and role != Role.LEARNER:
+            raise InvalidInput(
+                "A link code is for a learner's account. A guardian registers, then accepts an invitation."
+            )
+        stored = self._new(username, password, role, sso_token)
+        if link_code:
+            stored = stored.replace(account=stored.account.replace(learner_id=self._link_codes.learner_for(link_code)))
+        elif role == Role.LEARNER and not self._open_registration:
+            raise AccessDenied("Learners need a link code to register here. Ask whoever runs this server for one.")
+        elif role == Role.LEARNER and not self.find(username) and self._service.has_record(username):
+            raise Conflict(
+                "There is already a record under that name. If it is yours, ask whoever runs this server for a "
+                "link code. If not, choose another name."
+            )
+        self._rows.insert(stored)  # a record takes one account, so two holders of a code cannot both get here
+        if stored.account.learner_id:
+            self._link_codes.cancel(stored.account.learner_id)
+        return stored.account
+
+    def create_staff(self, username: str, password: str, role: Role) -> Account:
+        """For an admin or the command line."""
+        if role not in STAFF:
+            raise InvalidInput("Only a teacher's or an admin's account is made this way. Others register themselves.")
+        stored = self._new(username, password, role, None)
+        self._rows.insert(stored)
+        return stored.account
+
+    def link_code(self, learner_id: str) -> OneTimeCode:
+        """For the command line: whoever registers with this code gets the record."""
+        if holder := self.of_learner(check_id(learner_id, "learner id")):
+            raise Conflict(
+                f"That record belongs to the account {holder.username}. Use reset-password to let its owner back in, "
+                "or remove-account if it is the wrong person."
+            )
+        return self._link_codes.issue(learner_id)
+
+    def find(self, username: str) -> Account | None:
+        stored = self._rows.named(username)
+        return stored.account if stored else None
+
+    def of_learner(self, learner_id: str) -> Account | None:
+        stored = self._rows.pointed_at(BY_LEARNER, learner_id)
+        return stored.account if stored else None
+
+    def staff(self) -> list[Account]:
+        found = (stored.account for stored in self._rows.all() if stored.account.role in STAFF)
+        return sorted(found, key=lambda account: account.username.lower())
+
+    def sign_in(self, username: str, password: str) -> str:
+        """Returns an access token."""
+        stored = self._rows.named(username)
+        if not self._passwords.matches(stored.password_hash if stored else None, password) or not stored:
+            raise NotSignedIn("The username or the password is wrong.")
+        return self._tokens.issue(stored)
+
+    def authenticate(self, token: str) -> Account:
+        """The holder of one of our tokens, or of one from the single sign-on issuer."""
+        return self._bearers.account(token)
+
+    def sign_out(self, account: Account) -> None:
+        """Ends every token of the account, on every device."""
+        self._rows.update(account, lambda stored: stored.signed_out(self._now()))
+
+    def change_password(self, account: Account, current_password: str, new_password: str) -> str:
+        """Ends every token of the account, and returns a new one."""
+        self._confirm(account, current_password, None)
+        self._set_password(account, new_password, reset=False)
+        return self.sign_in(account.username, new_password)
+
+    def link_identity(self, account: Account, password: str, sso_token: str) -> None:
+        """Lets an account that has a password use single sign-on too."""
+        self._confirm(account, password, None)
+        self._rows.set_identity(account, self._bearers.digest(self._identity(sso_token)), self._now())
+
+    def reset_password(self, account: Account, new_password: str) -> None:
+        """For the command line only. The account shows when it happened."""
+        self._set_password(account, new_password, reset=True)
+
+    def delete(self, account: Account, password: str | None = None, *, sso_token: str | None = None) -> Receipt | None:
+        """The holder leaves. A learner's record is erased too, and the receipt returned."""
+        self._confirm(account, password, sso_token)
+        if account.learner_id is None:
+            self.remove(account)
+            return None
+        return self._service.erase_learner(account.learner_id, grant=self._service.grants.owner(account.learner_id))
+
+    def remove(self, account: Account) -> None:
+        """Deletes an account with its links, and revokes the grants to it. A learner's record stays."""
+        stored = self._rows.current(account)
+        for guardian in stored.guardians:
+            self.guardians.remove(account, guardian.username)
+        if account.learner_id:
+            self.guardians.cancel_invitation(account)
+        for learner_id in self._index.of(account.account_id):
+            if self.guardians.is_linked(account, learner_id):
+                self.guardians.leave(account, learner_id)
+            for grant in self.live_grants(account, learner_id):
+                self._service.grants.revoke(grant.grant_id)
+            self._index.remove(account.account_id, learner_id)
+        self._rows.delete(stored)
+
+    def note_shared(self, teacher: Account | str, learner_id: str) -> None:
+        """Call it when a learner gives a teacher a grant. `teacher` may be an account, a username or an agent id."""
+        self._index.add(self._teacher(teacher).account_id, learner_id)
+
+    def shared_with(self, teacher: Account | str) -> list[str]:
+        """The learners who have ever shared with this teacher. A hint only: the live grant decides."""
+        return self._index.of(self._teacher(teacher).account_id)
+
+    def live_grants(self, teacher: Account, learner_id: str) -> list[Grant]:
+        """Oldest first. A grant from before the account was made was meant for someone else."""
+        now = self._now()
+        return [
+            grant
+            for grant in parts_of(self._service).gate.peek(learner_id, load_grants)
+            if grant.agent_id == teacher.agent_id
+            and grant.created_at >= teacher.created_at
+            and grant.revoked_at is None
+            and (grant.expires_at is None or grant.expires_at > now)
+        ]
+
+    def _teacher(self, teacher: Account | str) -> Account:
+        account = self.find(teacher.removeprefix(f"{Role.TEACHER}:")) if isinstance(teacher, str) else teacher
+        if account is None or account.role is not Role.TEACHER:
+            raise NotFound("There is no teacher with that username. Ask them how it is spelled.")
+        return account
+
+    def _new(self, username: str, password: str | None, role: Role, sso_token: str | None) -> StoredAccount:
+        if (password is None) == (sso_token is None):
+            raise InvalidInput("Give a password or a single sign-on token, and not both.")
+        account = Account(
+            account_id=secrets.token_hex(16),
+            username=check_username(username),
+            role=role,
+            learner_id=username if role == Role.LEARNER else None,
+            created_at=self._now(),
+        )
+        return StoredAccount(
+            account=account,
+            session=secrets.token_hex(16),
+            password_hash=None if password is None else self._passwords.hash(password, username),
+            identity=None if sso_token is None else self._bearers.digest(self._identity(sso_token)),
+        )
+
+    def _confirm(self, account: Account, password: str | None, sso_token: str | None) -> None:
+        """A token alone, perhaps left in a school's computer, is not enough for what cannot be undone."""
+        stored = self._rows.current(account)
+        if sso_token is not None:
+            identity = self._identity(sso_token)
+            age = self._now().timestamp() - identity.issued_at
+            if self._bearers.digest(identity) != stored.identity or age > _FRESH_SSO_SECONDS:
+                raise AccessDenied("That needs your own single sign-on token from the last 5 minutes. Sign in again.")
+        elif not self._passwords.matches(stored.password_hash, password or ""):
+            raise AccessDenied("The password is wrong. Nothing was changed.")
+
+    def _set_password(self, account: Account, password: str, *, reset: bool) -> None:
+        hashed, now = self._passwords.hash(password, account.username), self._now()
+
+        def edit(stored: StoredAccount) -> StoredAccount:
+            shown = stored.account.replace(password_reset_at=now) if reset else stored.account
+            return stored.signed_out(now).replace(password_hash=hashed, account=shown)
+
+        self._rows.update(account, edit)
+
+    def _identity(self, sso_token: str) -> Identity:
+        if self._issuer is None:
+            raise InvalidInput("This server has no single sign-on. Use a password.")
+        return self._issuer.verify(sso_token)
+
+    def _now(self) -> datetime:
+        return as_utc(parts_of(self._service).clock())

@@ -1,0 +1,146 @@
+"""Who may act for a learner, and the codes that work once to link a record or invite a guardian."""
+
+import base64
+import re
+import secrets
+from datetime import datetime, timedelta
+
+from learner_memory._base.validation import Clock
+from learner_memory._gate.gate import Gate
+from learner_memory._identity.accounts import (
+    BY_LEARNER,
+    Account,
+    AccountRows,
+    Guardian,
+    LearnerIndex,
+    OneTimeCode,
+    Role,
+    Row,
+    StoredAccount,
+)
+from learner_memory.errors import AccessDenied, Conflict, NotFound
+
+MAX_GUARDIANS = 10
+
+
+class Codes:
+    """A learner has at most one code of a kind. Only its keyed hash is stored."""
+
+    def __init__(self, gate: Gate, clock: Clock, kind: str, lifetime: timedelta) -> None:
+        self._documents, self._keyring = gate.documents, gate.keyring
+        self._clock, self._kind, self._lifetime = clock, kind, lifetime
+
+    def issue(self, learner_id: str) -> OneTimeCode:
+        self.cancel(learner_id)
+        letters = base64.b32encode(secrets.token_bytes(10)).decode()
+        digest, expires_at = self._digest(letters), self._clock() + self._lifetime
+        latest = {"digest": digest, "expires_at": expires_at.isoformat()}
+        self._documents.change(f"latest_{self._kind}", learner_id, lambda _: latest, tied_to=learner_id)
+        self._documents.change(self._kind, digest, lambda _: {"learner_id": learner_id}, tied_to=learner_id)
+        return OneTimeCode(code="-".join(re.findall("....", letters)), expires_at=expires_at)
+
+    def learner_for(self, code: str) -> str:
+        """Whose code it is, without using it up."""
+        row = self._documents.get(self._kind, self._digest(code))
+        if not row:
+            raise _not_valid()
+        self._check(code, self._documents.get(f"latest_{self._kind}", row["learner_id"]))
+        return str(row["learner_id"])
+
+    def redeem(self, code: str) -> str:
+        learner_id = self.learner_for(code)
+
+        def use(latest: Row | None) -> None:
+            self._check(code, latest)
+
+        self._documents.change(f"latest_{self._kind}", learner_id, use, tied_to=learner_id)
+        self._documents.change(self._kind, self._digest(code), lambda _: None, tied_to=learner_id)
+        return learner_id
+
+    def cancel(self, learner_id: str) -> None:
+        if latest := self._documents.get(f"latest_{self._kind}", learner_id):
+            self._documents.change(self._kind, latest["digest"], lambda _: None, tied_to=learner_id)
+            self._documents.change(f"latest_{self._kind}", learner_id, lambda _: None, tied_to=learner_id)
+
+    def _check(self, code: str, latest: Row | None) -> None:
+        if not latest or latest["digest"] != self._digest(code):
+            raise _not_valid()
+        if datetime.fromisoformat(latest["expires_at"]) <= self._clock():
+            raise _not_valid()
+
+    def _digest(self, code: str) -> str:
+        # People type these. The alphabet has no 0, 1 or 8, so each can only be a misread letter.
+        typed = re.sub(r"[\s-]", "", code).upper().translate(str.maketrans("018", "OIB"))
+        return self._keyring.digest("code", self._kind, typed)
+
+
+def _not_valid() -> AccessDenied:
+    return AccessDenied("That code is wrong, used or expired. Ask for a new one.")
+
+
+class Guardians:
+    """The links in the learner's own row decide. A guardian's index only says where to look."""
+
+    def __init__(self, rows: AccountRows, index: LearnerIndex, invitations: Codes, clock: Clock) -> None:
+        self._rows, self._index, self._invitations, self._clock = rows, index, invitations, clock
+
+    def invite(self, learner: Account) -> OneTimeCode:
+        """A code for the learner to hand over. It replaces their last one."""
+        learner_id = _learner_id(learner)
+        if len(self.of(learner)) >= MAX_GUARDIANS:
+            raise Conflict(f"A learner can have {MAX_GUARDIANS} guardians. Remove one first.")
+        return self._invitations.issue(learner_id)
+
+    def cancel_invitation(self, learner: Account) -> None:
+        self._invitations.cancel(_learner_id(learner))
+
+    def accept(self, guardian: Account, code: str) -> str:
+        """Returns the id of the learner who gave the code."""
+        if guardian.role is not Role.GUARDIAN:
+            raise AccessDenied("Only a guardian's account can accept an invitation. Register one with that role.")
+        learner_id = self._invitations.redeem(code)
+        if not (learner := self._rows.pointed_at(BY_LEARNER, learner_id)):
+            raise AccessDenied("The account that gave this code has been deleted.")
+        link = Guardian(account_id=guardian.account_id, username=guardian.username, linked_at=self._clock())
+        self._index.add(guardian.account_id, learner_id)
+        self._rows.update(learner.account, lambda s: s.replace(guardians=(*_others(s, guardian.account_id), link)))
+        return learner_id
+
+    def of(self, learner: Account) -> list[Guardian]:
+        return list(self._rows.current(learner).guardians)
+
+    def is_linked(self, guardian: Account, learner_id: str) -> bool:
+        learner = self._rows.pointed_at(BY_LEARNER, learner_id)
+        return learner is not None and any(link.account_id == guardian.account_id for link in learner.guardians)
+
+    def learners_of(self, guardian: Account) -> list[str]:
+        return [found for found in self._index.of(guardian.account_id) if self.is_linked(guardian, found)]
+
+    def remove(self, learner: Account, username: str) -> None:
+        """The learner ends a link."""
+        links = [link for link in self.of(learner) if link.username.lower() == username.lower()]
+        if not links:
+            raise NotFound("You have no guardian with that name. List your guardians to see their names.")
+        for link in links:
+            self._unlink(learner, link.account_id)
+
+    def leave(self, guardian: Account, learner_id: str) -> None:
+        """The guardian ends a link."""
+        learner = self._rows.pointed_at(BY_LEARNER, learner_id)
+        if not learner or not self.is_linked(guardian, learner_id):
+            raise NotFound("You are not linked to a learner with that id. List your learners to see their ids.")
+        self._unlink(learner.account, guardian.account_id)
+
+    def _unlink(self, learner: Account, account_id: str) -> None:
+        self._rows.update(learner, lambda stored: stored.replace(guardians=_others(stored, account_id)))
+        self._index.remove(account_id, _learner_id(learner))
+
+
+def _others(stored: StoredAccount, account_id: str) -> list[Guardian]:
+    return [link for link in stored.guardians if link.account_id != account_id]
+
+
+def _learner_id(account: Account) -> str:
+    if account.learner_id is None:
+        raise AccessDenied("Only a learner has guardians. Sign in as the learner.")
+    return account.learner_id

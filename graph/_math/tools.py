@@ -1,0 +1,262 @@
+"""The Math Tutor's tools. Their results are graph state, so they hold ids of memories and never the words."""
+
+import hashlib
+import re
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from random import Random
+from typing import Annotated, Any, Literal
+
+from langchain_core.tools import BaseTool, tool
+from langgraph.prebuilt import InjectedState
+
+from graph._math import solver
+from graph._math.next_skill import CHECK_SET, Planner, set_size
+from graph._math.open_problems import Desk, Sheet
+from graph._math.solver import MathError
+from graph._math.solver.marking import written_answer
+from graph._teaching.learner_needs import Circumstances, Claim, find_claim, learner_said, lesson_goes_on, store_claim
+from learner_memory._turn.threads import learner_messages
+from learner_memory._turn.transcript import canvas
+from learner_memory._turn.turn import notices
+from learner_memory.mastery import SkillMap
+from learner_memory.nodes import MemoryLayer
+from learner_memory.store import ScopedStore
+
+Result = tuple[dict[str, Any], dict[str, Any]]
+_SEE_BLOCK = "Read it in the learner_memory block of your instructions."
+_GOOD_STEP = "That is a good step. Keep going: what is your final answer?"
+_State = Annotated[dict[str, Any], InjectedState]
+
+
+def claims_progress(text: str) -> Claim | None:
+    return find_claim(text, lambda topic: solver.skills_named(topic) or re.search(r"(?i)\bmaths?\b", topic))
+
+
+class MathTurn:
+    def __init__(self, layer: MemoryLayer, state: Mapping[str, Any]) -> None:
+        self._layer, self._state = layer, state
+        self._desk = Desk.read(state)
+        self._message_id = learner_messages(state["messages"])[-1].id
+        self._artifact: dict[str, Any] = {"sheets": [], "canvases": [], "memory_ids": [], "changed": []}
+        self._store: ScopedStore | None = None
+        with lesson_goes_on():
+            self._store = layer.store(state)
+        self._skills = self._store.service.mastery.skills if self._store else SkillMap.default()
+
+    @cached_property
+    def _learner(self) -> Circumstances:
+        return Circumstances.read(self._layer, self._state)
+
+    @cached_property
+    def _planner(self) -> Planner:
+        return Planner.read(self._store, self._skills, self._learner)
+
+    def practise(self, topic: str) -> Result:
+        wanted = solver.skills_named(topic)
+        if topic.strip() and not wanted and not re.search(r"(?i)\b(?:maths?|any\w*)\b", topic):
+            raise solver.MathError(
+                "I have no practice on that. I have fractions, decimals, ratios, percentages, negatives, "
+                "word problems, equations and geometry."
+            )
+        current = self._desk.practice
+        in_a_set = current is not None and 0 < current.number < current.total
+        if current and in_a_set and (not wanted or current.exercise.skill in wanted) and not self._learner.hurried_now:
+            return self._continue(current)["next"], self._artifact
+        choice = self._planner.choose(wanted, self._learner)
+        if wanted and choice.towards and current and in_a_set and current.exercise.skill == choice.skill:
+            choice = choice._replace(skill=choice.towards, towards="")  # they were offered the detour, and insist
+        result = self._set(choice.skill, 1, set_size(self._learner))
+        if choice.towards:
+            result["leads_to"] = self._planner.name(choice.towards)
+        if choice.because and choice.because.memory_id:
+            result["chosen_for_memory"] = choice.because.short_id
+            self._artifact["memory_ids"].append(choice.because.memory_id)
+        return result, self._artifact
+
+    def change_level(self, *, harder: bool) -> Result:
+        current = self._desk.practice or self._desk.current
+        start = (current and current.exercise.skill) or self._planner.choose((), self._learner).skill
+        if not (skill := self._planner.next_to(start, harder=harder)):
+            raise solver.MathError(
+                f"I have nothing {'harder' if harder else 'easier'} than {self._planner.name(start)}. "
+                'Name another topic, or say "hint".'
+            )
+        return self._set(skill, 1, set_size(self._learner)), self._artifact
+
+    def hint(self, problem: str) -> Result:
+        sheet = self._desk.sheet_for(problem)
+        return ({"working": _GOOD_STEP}, {}) if self._desk.is_a_step(sheet) else self._hint(sheet)
+
+    def solve(self, problem: str) -> Result:
+        sheet = self._desk.sheet_for(problem)
+        if self._desk.is_a_step(sheet):
+            return {"working": _GOOD_STEP}, {}
+        if sheet.number and sheet.is_open and not sheet.hinted:
+            return self._hint(sheet)
+        exercise, answer = sheet.exercise, written_answer(sheet.exercise)
+        sketch = solver.sketch(solver.solve(exercise.expression)) if exercise.expression else None
+        self._keep(sheet.after(shown=True))
+        self._show("worked_example", exercise.question, "\n".join(exercise.steps), shown_if=answer)
+        if sketch:
+            self._show("chart", exercise.question, sketch, shown_if=sketch)
+        result = {"problem": exercise.question, "hint": exercise.hint, "steps": exercise.steps, "answer": answer}
+        return {**result, "sketch": sketch, **self._continue(sheet)}, self._artifact
+
+    def check(self, answer: str, problem: str) -> Result:
+        typed = (solver.read_answer(message.text) for message in learner_messages(self._state["messages"]))
+        given = next((found for found in typed if found and solver.same_answer(found, answer)), None)
+        if given is None:
+            raise solver.MathError("Refused: the learner did not give that answer in this turn. Ask them for theirs.")
+        sheet = self._desk.sheet_for(problem)
+        if self._desk.current and self._desk.is_a_step(sheet):
+            sheet = self._desk.current
+        exercise, verdict = sheet.exercise, solver.mark(sheet.exercise, given)
+        result: dict[str, Any] = {"correct": verdict.correct, "explanation": verdict.explanation}
+        if not verdict.finished:
+            self._keep(sheet)
+            return {**result, "unfinished": True}, self._artifact
+        if self._desk.counts(sheet):
+            result |= self._record(sheet, given, verdict)
+        self._keep(sheet.after(answered=True, solved=verdict.correct, hinted=sheet.hinted or not verdict.correct))
+        self._show("sheet", exercise.question, f"{given}: {'right' if verdict.correct else 'wrong'}", action="submit")
+        return result | (self._continue(sheet) if verdict.correct else {"hint": exercise.hint}), self._artifact
+
+    def start_check(self) -> Result:
+        claim = claims_progress(learner_said(self._state))
+        if claim is None:
+            raise solver.MathError("The learner did not say that they are better now. Use next_problem to test them.")
+        named = solver.skills_named(claim.topic)
+        current = self._desk.current
+        if named:
+            skill = self._planner.among(named)
+        elif current and current.exercise.skill:
+            skill = current.exercise.skill
+        else:
+            skill = self._planner.choose((), self._learner).skill
+        claim = claim if named else claim._replace(topic=self._planner.name(skill))
+        self._artifact["changed"] += store_claim(self._layer, self._state, self._learner, claim, self._subject(skill))
+        return self._set(skill, 1, CHECK_SET), self._artifact
+
+    def progress(self) -> Result:
+        shown = self._learner.assessed
+        note = f"{_SEE_BLOCK if shown else ''} Any other skill has not enough evidence yet.".strip()
+        return {"found": [k.short_id for k in shown], "note": note}, {"memory_ids": [k.memory_id for k in shown]}
+
+    def _hint(self, sheet: Sheet) -> Result:
+        exercise = sheet.exercise
+        self._keep(sheet.after(hinted=True))
+        # A second hint goes one step further, unless that step is the answer.
+        first = exercise.steps[0]
+        further = sheet.hinted and len(exercise.steps) > 1 and not first.endswith(f" {exercise.answer}.")
+        return {"problem": exercise.question, "hint": first if further else exercise.hint}, self._artifact
+
+    def _set(self, skill: str, number: int, total: int) -> dict[str, Any]:
+        # Seeded by the place in the thread, so that a run resumed from a checkpoint sets the same problem.
+        rng = Random(f"{self._state.get('session_id')}:{len(self._state['messages'])}")
+        interests = self._learner.interests[:3]
+        seen = {sheet.exercise.question for sheet in self._desk.sheets}
+        exercise = solver.generate(skill, rng, rng.choice(interests) if interests else None, seen)
+        sheet = Sheet(exercise=exercise, number=number, total=total)
+        self._keep(sheet)
+        self._show("sheet", exercise.question, exercise.question)
+        return self._describe(sheet)
+
+    def _describe(self, sheet: Sheet) -> dict[str, Any]:
+        skill = self._planner.name(sheet.exercise.skill)
+        return {"skill": skill, "problem": sheet.exercise.question, "number": sheet.number, "of": sheet.total}
+
+    def _continue(self, sheet: Sheet) -> dict[str, Any]:
+        if not sheet.number:
+            waiting = self._desk.practice
+            return {"back_to": self._describe(waiting)} if waiting else {}
+        if sheet.number == sheet.total:
+            return {"set_finished": True}
+        return {"next": self._set(sheet.exercise.skill, sheet.number + 1, sheet.total)}
+
+    def _record(self, sheet: Sheet, answer: str, verdict: solver.Verdict) -> dict[str, bool]:
+        """Empty when the skill is not on this school's map."""
+        exercise, outcome = sheet.exercise, {"recorded": False}
+        skill = self._skills.get(exercise.skill)
+        if skill is None or self._store is None:
+            return outcome if skill else {}
+        mastery, grant = self._store.service.mastery, self._store.grant
+        problem = solver.solve(exercise.expression).problem if exercise.expression else exercise.question
+        attempt_id = hashlib.sha256(f"{self._message_id}:{problem}".encode()).hexdigest()[:32]
+        with lesson_goes_on():
+            attempt = mastery.record_attempt(
+                skill.id,
+                verdict.correct,
+                grant=grant,
+                problem=problem,
+                answer=answer,
+                hinted=sheet.hinted,
+                attempt_id=attempt_id,
+            )
+            outcome["recorded"] = True
+            if verdict.misconception:
+                example = f"{problem}{' = ' if exercise.expression and '=' not in problem else ' Answered '}{answer}"
+                noted = mastery.note_pattern(
+                    verdict.misconception.wording,
+                    subject=skill.subject,
+                    example=example,
+                    occurrence_id=attempt.attempt_id,
+                    grant=grant,
+                )
+                self._artifact["changed"] += notices(noted)
+        return outcome
+
+    def _keep(self, sheet: Sheet) -> None:
+        self._artifact["sheets"].append(sheet.model_dump(mode="json"))
+        self._artifact["topic"] = self._subject(sheet.exercise.skill)
+
+    def _subject(self, skill_id: str) -> str:
+        return skill.subject if (skill := self._skills.get(skill_id)) else "math"
+
+    def _show(self, kind: str, title: str, content: str, *, action: str = "present", shown_if: str = "") -> None:
+        self._artifact["canvases"].append(canvas(kind, title, content, action, shown_if=shown_if))
+
+
+def math_tools(layer: MemoryLayer) -> list[BaseTool]:
+    def run(state: dict[str, Any], work: Callable[[MathTurn], Result]) -> Result:
+        try:
+            return work(MathTurn(layer, state))
+        except MathError as error:
+            return {"error": str(error)}, {}
+
+    @tool(response_format="content_and_artifact")
+    def next_problem(state: _State, topic: str = "", level: Literal["same", "easier", "harder"] = "same") -> Result:
+        """Set a practice problem; show it word for word. Give a topic only if the learner just named one. Without
+        one, this carries on with the set, or chooses from their record. Give a level only if they ask for one."""
+        if level != "same" and not topic:
+            return run(state, lambda turn: turn.change_level(harder=level == "harder"))
+        return run(state, lambda turn: turn.practise(topic))
+
+    @tool(response_format="content_and_artifact")
+    def give_hint(state: _State, problem: str = "") -> Result:
+        """A hint that keeps the answer back. Leave problem empty for the open problem."""
+        return run(state, lambda turn: turn.hint(problem))
+
+    @tool(response_format="content_and_artifact")
+    def solve_problem(state: _State, problem: str = "") -> Result:
+        """The steps, a sketch and the answer for arithmetic or a linear equation, or with problem empty, for the open
+        problem. Later answers to it no longer count, so prefer give_hint."""
+        return run(state, lambda turn: turn.solve(problem))
+
+    @tool(response_format="content_and_artifact")
+    def check_answer(state: _State, answer: str, problem: str = "") -> Result:
+        """Mark and record the answer that the learner typed in this turn, copied exactly. Leave problem empty for the
+        open problem. If the result holds a next problem, show it."""
+        return run(state, lambda turn: turn.check(answer, problem))
+
+    @tool(response_format="content_and_artifact")
+    def start_check(state: _State) -> Result:
+        """When the learner says that they are better now: notes their words and starts a check of three problems."""
+        return run(state, MathTurn.start_check)
+
+    @tool(response_format="content_and_artifact")
+    def show_progress(state: _State) -> Result:
+        """How the learner is doing in each skill, from their checked answers."""
+        return run(state, MathTurn.progress)
+
+    return [next_problem, give_hint, solve_problem, check_answer, start_check, show_progress]

@@ -1,0 +1,1 @@
+"""Running the tutors for many learners: which are installed, and their threads."""

@@ -1,0 +1,198 @@
+"""What both tutors adapt to: the learner's interests, time, goals and deadlines, and "I'm better now"."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from types import MappingProxyType
+from typing import Any, NamedTuple, Self
+
+from learner_memory._base.validation import utc_now
+from learner_memory._extraction.candidate import Candidate
+from learner_memory._recall.prompt_block import SHORT_ID
+from learner_memory._turn.threads import learner_messages
+from learner_memory._turn.turn import notices
+from learner_memory.errors import AccessDenied, PortableMemoryError
+from learner_memory.nodes import MemoryLayer
+from learner_memory.schema import MAX_QUOTE_LENGTH, Action, Decision, Evidence, MemoryItem, SourceType, Status
+
+log = logging.getLogger(__name__)
+
+# An interest is shown in problems, so it comes from a list: "likes hints" or "likes Sam" is no theme for one.
+_THEMES = (
+    "football|soccer|basketball|baseball|netball|volleyball|cricket|rugby|hockey|tennis|swimming|running|cycling|"
+    "skateboarding|gymnastics|karate|dance|dancing|ballet|music|guitar|piano|drums|violin|singing|art|drawing|painting|"
+    "photography|cooking|baking|chess|Minecraft|Roblox|Fortnite|Pokemon|Pokémon|Lego|anime|manga|gaming|coding|"
+    "robotics|astronomy|space|fishing|camping|drama|Star Wars|Harry Potter|Marvel|K-pop"
+)
+_PLURAL_THEMES = "video game|dinosaur|horse|dog|cat|animal|robot|comic|car|train|movie"
+_INTEREST = re.compile(rf"\b(?:({_THEMES})|({_PLURAL_THEMES})s)\b", re.IGNORECASE)
+_SPELLING = {theme.lower(): theme for theme in _THEMES.split("|")}
+_MINUTES = re.compile(r"\b(\d{1,3}|five|ten|fifteen)[ -]?min(?:ute)?s?\b", re.IGNORECASE)
+_NUMBER_WORDS = {"five": 5, "ten": 10, "fifteen": 15}
+_HURRY = re.compile(r"\b(?:in a (?:hurry|rush)|(?:little|not much|n'?t have much|not have much) time)\b", re.IGNORECASE)
+_ROUTINE = re.compile(r"\b(?:an?|per) (?:day|night|lesson|session|time)|\b(?:each|every|usually|always|daily)\b")
+_ONE_SITTING = timedelta(hours=6)
+_SHORT_MINUTES = 15
+_SOON_DAYS = 2
+_IMPROVED = re.compile(
+    r"(?:^|[.,!] ?|\b(?:but|think|ok|so) )(?:i(?:['’]?m| am|['’]?ve got(?:ten)?| have got(?:ten)?| got) "
+    r"(?:(?:much|way|a lot|a bit|getting|so much) )?better|i(?:['’]?ve| have) improved)"
+    r"(?: now)?(?: (?:at|with|in) ([\w '’-]{1,40}?))?(?: now)?(?: tho(?:ugh)?| lol)? ?(?:[.,!]|$)",
+    re.IGNORECASE,
+)
+_WHAT_WE_ARE_DOING = re.compile(r"\b(?:it|this|these|them)\b", re.IGNORECASE)
+_ACTIONS = {Status.ACTIVE: Action.ACCEPT, Status.PENDING: Action.PENDING, Status.DISPUTED: Action.DISPUTE}
+
+
+class Known(NamedTuple):
+    content: str
+    category: str
+    due: date | None = None
+    source: str = SourceType.USER_DECLARED
+    memory_id: str = ""
+    """Empty for what was said in this turn, which is stored only after the reply."""
+    at: datetime | None = None
+    metadata: Mapping[str, Any] = MappingProxyType({})
+    interest: str | None = None
+
+    @property
+    def short_id(self) -> str:
+        return self.memory_id[:SHORT_ID]
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    known: list[Known]
+    """Newest first."""
+    said: str
+    now: datetime
+    """In the learner's time zone."""
+
+    @classmethod
+    def read(cls, layer: MemoryLayer, state: Mapping[str, Any]) -> Self:
+        turn, now = layer._turn(state), utc_now().astimezone()
+        known = [Known(new.content, new.category, new.due, interest=interest_in(new)) for new in turn.preview()]
+        with lesson_goes_on():
+            now, store = turn.now, turn.store
+            known += (
+                Known(
+                    m.content, m.category, m.due, m.source_type, m.memory_id, m.updated_at, m.metadata, interest_in(m)
+                )
+                for m in reversed(store.service.get_profile(grant=store.grant).memories)
+                if m.status is Status.ACTIVE
+            )
+        return cls(known, turn.text, now)
+
+    def declared(self, *categories: str) -> list[Known]:
+        return [k for k in self.known if k.category in categories and k.source == SourceType.USER_DECLARED]
+
+    @property
+    def assessed(self) -> list[Known]:
+        """The newest assessment of each skill, whether it was made here or imported."""
+        newest: dict[str, Known] = {}
+        for known in self.known:
+            if known.category == "mastery" and known.source == SourceType.ASSESSED:
+                newest.setdefault(str(known.metadata.get("skill") or known.memory_id), known)
+        return list(newest.values())
+
+    @property
+    def interests(self) -> list[str]:
+        return list(
+            dict.fromkeys(k.interest for k in self.known if k.interest and k.source == SourceType.USER_DECLARED)
+        )
+
+    @property
+    def minutes(self) -> int | None:
+        """How long they have, if that is short."""
+        for known in self.declared("constraint"):
+            if known.at and self.now - known.at > _ONE_SITTING and not _ROUTINE.search(known.content):
+                continue  # "I only have ten minutes" was about that day
+            if found := _MINUTES.search(known.content):
+                minutes = _NUMBER_WORDS.get(found[1].lower()) or int(found[1])
+                return minutes if minutes <= _SHORT_MINUTES else None
+            if _HURRY.search(known.content):
+                return _SHORT_MINUTES
+        return _SHORT_MINUTES if _HURRY.search(self.said[:200]) else None
+
+    @property
+    def hurried_now(self) -> bool:
+        """Whether this very message says that time is short."""
+        return (
+            type(self)([known for known in self.known if not known.memory_id], self.said, self.now).minutes is not None
+        )
+
+    @property
+    def goals(self) -> list[Known]:
+        """The nearest deadline first, then the newest. One whose day has passed steers nothing."""
+        goals = [goal for goal in self.declared("goal") if not goal.due or goal.due >= self.now.date()]
+        return sorted(goals, key=lambda goal: goal.due or date.max)
+
+    @property
+    def imminent(self) -> list[Known]:
+        return [goal for goal in self.goals if goal.due and (goal.due - self.now.date()).days <= _SOON_DAYS]
+
+
+def interest_in(known: Candidate | MemoryItem) -> str | None:
+    """A way of learning counts too, for the sake of "examples about football"."""
+    own = known.property == "favorite" or (known.property in ("likes", "hobby", "learning_style") and not known.entity)
+    text = known.value or ""
+    if known.property == "learning_style":
+        text = text.partition(" about ")[2]
+    found = _INTEREST.search(text) if own and not known.negated else None
+    return (_SPELLING[found[1].lower()] if found[1] else found[2].lower()) if found else None
+
+
+def learner_said(state: Mapping[str, Any]) -> str:
+    return "\n".join(message.text for message in learner_messages(state["messages"]))
+
+
+@contextmanager
+def lesson_goes_on() -> Iterator[None]:
+    """Memory never breaks a lesson. A refusal is the learner's choice; anything else is worth a warning."""
+    try:
+        yield
+    except AccessDenied:
+        pass
+    except PortableMemoryError as error:
+        log.warning("The lesson went on without memory. %s", error)
+
+
+class Claim(NamedTuple):
+    quote: str
+    topic: str
+    """Empty when they named none."""
+
+
+def find_claim(text: str, is_taught_here: Callable[[str], object]) -> Claim | None:
+    """Being better at art is no business of a tutor that does not teach it."""
+    if not (found := _IMPROVED.search(text.strip())):
+        return None
+    quote, topic = found[0].strip(" .,!"), re.sub(r" now$", "", found[1] or "")
+    if topic and is_taught_here(topic):
+        return Claim(quote, topic)
+    return Claim(quote, "") if not topic or _WHAT_WE_ARE_DOING.search(topic) else None
+
+
+def store_claim(
+    layer: MemoryLayer, state: Mapping[str, Any], learner: Circumstances, claim: Claim, subject: str
+) -> list[dict[str, Any]]:
+    """Returns the notices of what was committed."""
+    if any(not known.memory_id for known in learner.declared("mastery")):
+        return []  # extraction stores its own after the reply
+    now, message_id = utc_now(), learner_messages(state["messages"])[-1].id
+    with lesson_goes_on():
+        store = layer.store(state)
+        item = store.service.add_memory(
+            f"Feels better at {claim.topic} now",
+            "mastery",
+            subject,
+            SourceType.USER_DECLARED,
+            grant=store.grant,
+            evidence=[Evidence(quote=claim.quote[:MAX_QUOTE_LENGTH], at=now, message_id=message_id)],
+        )
+        if item.updated_at >= now and (action := _ACTIONS.get(item.status)):
+            return notices(Decision(action=action, memory_id=item.memory_id, reason=item.reason, content=item.content))
+    return []

@@ -1,0 +1,232 @@
+"""The offline tutor's answers about the learner's record: what it knows, why, and putting it right."""
+
+import re
+from typing import NamedTuple
+
+from graph._teaching.offline_turn import Call, Note, ToolResult, Turn
+from learner_memory._base.validation import shorten
+from learner_memory._base.words import terms
+from learner_memory._recall.prompt_block import as_shown
+from learner_memory.schema import SourceType, Status
+
+_ABOUT_ME = (
+    r"\b(?:what|when|who|which|where|how old)(?:'s|s| is| are| was| does) (my\b.+)"
+    r"|\b(?:remember|know|tell me) ((?:my|(?:what|where|when|who|how old) (?:i|my))\b.+)"
+    r"|^\W*((?:how old|how many \w+|(?:what|which)(?: \w+)?|where|when|who) (?:am|do|was) i\b"
+    r"(?! (?:do|need|start|put|use|get|write|add|have to)\b).*)"
+    r"|^\W*(do i (?:have(?! to\b)|like|live)\b.+|am i (?:good|bad) at\b.+|how do i (?:like to )?learn(?: best)?\W*$)"
+)
+_ABOUT_THE_WORK = (
+    r"\bmy (answer|mistake|next step|error|working|thesis)\b|\b(doing|supposed|meant|wrong|right answer)\b"
+    r"|=|\d\s*[+*/^-]\s*\d"
+)
+_WHO_IS = r"^\W*who(?:'s| is) (\w+)\W*$"
+_FILLER = r"\b(?:many|much|any|next|tell|please|pls|know|remember|u|ur)\b"
+_PETS = "pet dog cat puppy kitten rabbit hamster fish bird horse"
+
+# The whole of what is asked, the words to search for, and the properties that answer it. They are the learner's own,
+# so a dog's name never answers "what's my name?".
+_OWN_DETAILS = (
+    (r"my (?:first |full )?name|what am i called", "name goes called", "name nickname"),
+    (r"my age|how old (?:am i|i am)", "old age", "age"),
+    (r"my (?:birthday|bday)|when (?:was i|i was) born", "birthday born", "birthday"),
+    (r"where (?:do )?i live|my (?:city|town)", "lives", "city country"),
+    (
+        r"my school|(?:what school|which school|where) (?:do )?i (?:go to|go to school|study)",
+        "goes school attends studies",
+        "school",
+    ),
+    (r"my (?:grade|year)|wh\w+ (?:grade|year) (?:am i|i am|i'm) in", "grade year", "grade"),
+    (r"my job|where (?:do )?i work", "works job", "job employer"),
+    (
+        r"my (?:hobby|hobbies|interests)|what (?:do )?i (?:like|love|enjoy)",
+        "likes enjoys loves plays hobby",
+        "likes hobby",
+    ),
+    (r"how do i (?:like to )?learn(?: best)?|my learning style", "learns prefers", "learning_style"),
+)
+_SYNONYMS = (
+    "name called",
+    "old age",
+    "birthday bday",
+    "favourite favorite fav",
+    "colour color",
+    "test quiz exam",
+    "mum mom mother",
+    "dad father",
+    "struggle bad weak weakness hard difficult",
+    "good strong strength",
+    "dislike hate",
+    "math maths",
+)
+_ALSO = {term: group for group in _SYNONYMS for term in terms(group)} | {"pet": _PETS, "like": "like love dislike"}
+MEMORY_TOOLS = ("recall_lessons", "search_memory", "correct_memory", "show_memory_history", "export_memory")
+_SOURCES = {
+    SourceType.USER_DECLARED: "you told me",
+    SourceType.ASSESSED: "from your answers",
+    SourceType.MODEL_INFERRED: "only a guess",
+}
+_LONGEST_REQUEST = 400
+
+_EVERYTHING = (
+    r"\b(know|remember|stored|saved|learn(ed|t)|got|have)\b.{0,20}\b(about|on|abt) me\b|\bwho am i\b|\bremember me\b"
+    r"|\bwhat do (you|u) (know|remember)\W*$|\b(show|list|see)\b.{0,12}\b(my|your) (memor|record|profile|notes)"
+)
+_EXPORT = r"\b(export|download)\b.{0,30}\b(memor|record|data|profile|everything|clr|caliper)|^\W*export\W*$"
+_HISTORY = (
+    r"\b(?:(?:show|see|what's|what is)\b.{0,12}\b(?:history|versions) (?:of|for)|^history (?:of|for)"
+    r"|why do (?:you|u) (?:think|say|believe)|how do (?:you|u) know)\b(?: that)?\s*(.+)"
+)
+_PAST_LESSONS = (
+    r"\bwhat (?:did|were|have) (?:we|i) (?:do|doing|done|work|cover|learn|study|practi[sc]|talk|discuss|get wrong|been)"
+    r"|\b(?:when|did) (?:did )?we (?:do|cover|work on|talk about)\b|\bwhere (?:did we (?:leave|stop|get)|were we)\b"
+    r"|\b(?:pick up|carry on|continue) (?:from )?where\b"
+)
+_LAST_TIME = r"\b(?:last|previous) (?:time|lesson|session)\b|\bwhere (?:did|were|we)\b|\bwhat did we do\W*$"
+_REWORD = r"""\b(?:change|correct|update|replace) ["“'](.+?)["”'] (?:to|with) ["“']?(.+?)["”']?[.!]?$"""
+_OBJECTION = r"^\W*(?:no\W+)?(?:that(?:'s| is) (?:wrong|not (?:right|true))|you(?:'re| are) wrong|correction)\W+(.+)"
+_WHOLE_RECORD = "For your whole record, choose Export on your Settings page."
+
+
+class Question(NamedTuple):
+    topics: list[str]
+    """Each is a few words, any one of which will do."""
+    properties: str = ""
+
+    @property
+    def query(self) -> str:
+        return " ".join(self.topics)
+
+    def answers(self, notes: list[Note]) -> list[Note]:
+        """Those of its properties; with none, those that cover the most topics, and more than half of them."""
+        if self.properties:
+            own = (note for note in notes if not note.item.entity and not note.item.negated)
+            return [note for note in own if note.item.property in self.properties.split()]
+        scored = [(self._covered(note), note) for note in notes]
+        best = max((score for score, _ in scored), default=0)
+        return [note for score, note in scored if score == best and score * 2 > len(self.topics)]
+
+    def _covered(self, note: Note) -> int:
+        said = set(terms(note.words))
+        return sum(not said.isdisjoint(terms(topic)) for topic in self.topics)
+
+
+def read_question(turn: Turn) -> Question | None:
+    if (who := turn.says(_WHO_IS)) and any(f"named {who[1]}".lower() in note.content.lower() for note in turn.notes):
+        return Question([who[1]])
+    if turn.says(_ABOUT_THE_WORK) or not (found := turn.says(_ABOUT_ME)):
+        return None
+    asked = re.sub(r"(?: again| now)?\W*$", "", next(filter(None, found.groups())).lower())
+    for pattern, words, properties in _OWN_DETAILS:
+        if re.fullmatch(pattern, asked):
+            return Question([words], properties)
+    words_asked = re.findall(r"[\w']+", re.sub(_FILLER, " ", asked))
+    topics = [_ALSO.get(stems[0], word) for word in words_asked if (stems := terms(word))]
+    return Question(topics) if topics else None
+
+
+def plan(turn: Turn) -> Call | None:
+    """The tool that a message about the record needs."""
+    if len(turn.text) > _LONGEST_REQUEST:
+        return None
+    if turn.says(_EXPORT):
+        return Call("export_memory", {"format": "caliper" if turn.says("caliper") else "clr"})
+    if turn.says(_PAST_LESSONS):
+        return Call("recall_lessons", {"query": "" if turn.says(_LAST_TIME) else turn.text})
+    if found := turn.says(_REWORD) or turn.says(_HISTORY) or (turn.statements and turn.says(_OBJECTION)):
+        return Call("search_memory", {"query": found[1]})
+    if turn.says(_EVERYTHING):
+        return Call("search_memory", {"query": ""})
+    if question := read_question(turn):
+        return Call("search_memory", {"query": question.query})
+    return None
+
+
+def answer(turn: Turn, result: ToolResult) -> str | Call:
+    value = result.value
+    if "error" in value:
+        return f"I couldn't do that. {value['error']}"
+    if "saved_to" in value:
+        return f"{_WHOLE_RECORD} I saved the part that I can see to {value['saved_to']}"
+    if "corrected" in value:
+        return f"Corrected. It now says: {result.call.arguments['new_content']}. The old version is in its history."
+    if "lessons" in value:
+        return _lessons(turn)
+    if "history_of" in value:
+        return _history(turn.note(value["history_of"]))
+    if not turn.has_memory:
+        return "I can't look at your record just now: memory is off, or you have stopped sharing it with me."
+    found = [note for note in map(turn.note, value["found"]) if note]
+    query = result.call.arguments["query"]
+    if not query:
+        return _everything(found, more=value["more"] or len(found) < len(value["found"]))
+    if turn.says(_REWORD) or turn.says(_OBJECTION):
+        return _correction(turn, _closest(found, query))
+    if turn.says(_HISTORY):
+        note = _closest(found, query)
+        return Call("show_memory_history", {"memory_id": note.short_id}) if note else "I have no memory like that."
+    question = read_question(turn)
+    # A property answers however its note is worded, so the search need not have found it.
+    in_use = [note for note in turn.notes if note.item.status is Status.ACTIVE]
+    return _answer_question(question.answers(in_use if question.properties else found) if question else [])
+
+
+def _describe(note: Note) -> str:
+    return f"{note.content} ({_SOURCES[note.source]})"
+
+
+def _lessons(turn: Turn) -> str:
+    if found := turn.lessons("lesson"):
+        return "\n".join(["From our lessons:", *(f"- {lesson.day:%A %d %B}: {lesson.text}" for lesson in found)])
+    last = [f"Our last one was on {lesson.day:%A %d %B}: {lesson.text}" for lesson in turn.lessons("last lesson")]
+    return " ".join(["I have no lesson like that in your record.", *last])
+
+
+def _everything(notes: list[Note], *, more: bool) -> str:
+    if not notes:
+        return "I don't know anything about you yet. Tell me how you like to learn, or what you are working towards."
+    lines = ["Here is what I can see in your record:", *(f"- {_describe(note)}" for note in reversed(notes))]
+    rest = ["These are the newest; there are more."] if more else []
+    return "\n".join([*lines, *rest, 'If one is wrong, say: change "old words" to "new words".'])
+
+
+def _coverage(note: Note, query: str) -> float:
+    wanted = set(terms(query))
+    return len(wanted & set(terms(note.words))) / max(len(wanted), 1)
+
+
+def _closest(notes: list[Note], query: str) -> Note | None:
+    """Changing the wrong memory is worse than asking, so most of the words must match."""
+    best = max(notes, key=lambda note: _coverage(note, query), default=None)
+    return best if best and _coverage(best, query) > 0.5 else None
+
+
+def _answer_question(notes: list[Note]) -> str:
+    if not notes:
+        return "I don't know that: it isn't in what I can see of your record. You can tell me."
+    return "\n".join(["From your record:", *(f"- {_describe(note)}" for note in notes[:5])])
+
+
+def _correction(turn: Turn, note: Note | None) -> str | Call:
+    reword = turn.says(_REWORD)
+    if note is None:
+        return "I have no memory like that, so I changed nothing." if reword else "Thanks for putting me right."
+    stated = turn.preview(reword[2]) if reword else turn.statements
+    words = reword[2] if reword else stated[0].quote
+    content = stated[0].content if stated else shorten(words[:1].upper() + words[1:], 300)
+    reason = "You asked for this correction in a lesson."
+    return Call(
+        "correct_memory", {"memory_id": note.short_id, "new_content": content, "reason": reason, "learner_quote": words}
+    )
+
+
+def _history(note: Note | None) -> str:
+    if note is None:
+        return "I can no longer see that memory."
+    if not note.versions:
+        return f"{_describe(note)}. I can see no earlier version of it."
+    steps = (
+        f"- Version {v.version}, {v.updated_at:%Y-%m-%d}: {_describe(Note(v))}. {as_shown(v.reason)}"
+        for v in note.versions
+    )
+    return "\n".join(["Here is how that memory changed:", *steps])

@@ -1,0 +1,114 @@
+"""The offline tutor as a chat model, so that it runs in the same graph, with the same tools and notes."""
+
+import re
+import uuid
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Self
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolCall
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from pydantic import PrivateAttr
+
+from graph._teaching import memory_talk
+from graph._teaching.offline_turn import Call, Knowledge, Turn
+from learner_memory._base.sensitive_text import holds_secret
+from learner_memory._turn.transcript import spoken_feedback
+
+_GREETING = r"^\W*(hi+|hello|he+y+|hiya|yo|sup|what'?s up|ok|okay|yes|help|what can (you|u) do)\b"
+_LEAVING = (
+    r"^\W*((ok|okay|thanks|thank you|thx|ty)\W+)*"
+    r"((bye|goodbye|see (you|ya)|cya|brb|gtg|gotta go)\b|(stop|i'?m done|that'?s enough)( for (now|today))?\W*$)"
+)
+
+
+class Lesson(NamedTuple):
+    """One subject's teaching without a model."""
+
+    teach: Callable[[Turn], str | Call | None]
+    """A reply, a tool to run first, or None when the message holds nothing of this subject."""
+    offer: str
+    """What the learner can ask for."""
+    stumped: Callable[[Turn], str | None] = lambda _: None
+    """Better advice than the offer, when nothing in the message was understood."""
+
+
+class OfflineTutor(BaseChatModel):
+    title: str
+    lesson: Lesson
+    introduces_itself: bool = True
+    _knowledge: Knowledge = PrivateAttr()
+
+    def knowing(self, knowledge: Knowledge) -> Self:
+        """A copy for one reply. What it knows is private, so that no callback is given it as a parameter."""
+        tutor = self.model_copy()
+        tutor._knowledge = knowledge
+        return tutor
+
+    @property
+    def _llm_type(self) -> str:
+        return "offline-tutor"
+
+    def _generate(self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **_: Any) -> ChatResult:
+        text, calls = self._reply(Turn.read(messages, self._knowledge))
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(text, tool_calls=calls))])
+
+    def _stream(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **_: Any
+    ) -> Iterator[ChatGenerationChunk]:
+        text, calls = self._reply(Turn.read(messages, self._knowledge))
+        for line in text.splitlines(keepends=True):
+            yield ChatGenerationChunk(message=AIMessageChunk(content=line))
+        yield ChatGenerationChunk(message=AIMessageChunk(content="", tool_calls=calls))
+
+    def _reply(self, turn: Turn) -> tuple[str, list[ToolCall]]:
+        step = self._next_step(turn)
+        if isinstance(step, Call):
+            return "", [ToolCall(name=step.name, args=step.arguments, id=f"call_{uuid.uuid4().hex[:24]}")]
+        if self.introduces_itself and not turn.last_reply:
+            hello = f"Hi {turn.name}!" if turn.name else "Hi!"
+            hello += f" I'm the built-in offline {self.title}: I work from rules, not a language model."
+            step = f"{hello}{'' if turn.result else _last_time(turn)}\n\n{step}"
+        return step, []
+
+    def _next_step(self, turn: Turn) -> str | Call:
+        if turn.settled_a_dispute:
+            return "Thanks, that settles it."
+        if turn.result and turn.result.call.name in memory_talk.MEMORY_TOOLS:
+            return memory_talk.answer(turn, turn.result)
+        if turn.result and "error" in turn.result.value:
+            return str(turn.result.value["error"])
+        planned = None if turn.result else memory_talk.plan(turn)
+        return planned or self.lesson.teach(turn) or self._small_talk(turn)
+
+    def _small_talk(self, turn: Turn) -> str:
+        if holds_secret(turn.text):
+            return "Please keep passwords, phone numbers and addresses to yourself. I don't need them."
+        if turn.says(r"^\W*(please )?(forget|delete|erase|remove) (that|my|what|everything|about)\b"):
+            return (
+                "I can't remove a memory, but you can. Open it on your Memory page and choose Erase. "
+                "In a terminal, use `learner-memory reject` or `erase`."
+            )
+        if turn.statements:
+            thanks = "Thanks for telling me." if turn.has_memory else "Thanks. I can't use your record just now."
+            return thanks if turn.last_reply else f"{thanks} {self.lesson.offer}"
+        if thumbs := spoken_feedback(turn.text):
+            return (
+                "Good, I'll do more of that." if thumbs == "up" else "Sorry about that. I'll try another way next time."
+            )
+        if turn.says(_LEAVING):
+            return f"See you soon, {turn.name}." if turn.name else "See you soon."
+        if turn.says(r"^\W*((ok|okay|cool)\W+)?(thanks|thank (you|u)|thx|ty)\b"):
+            return "You're welcome."
+        if not re.search(r"\w", turn.text) or turn.says(_GREETING):
+            return self.lesson.offer
+        return self.lesson.stumped(turn) or f"I can't work that one out by my rules. {self.lesson.offer}"
+
+
+def _last_time(turn: Turn) -> str:
+    for lesson in turn.lessons("last lesson"):
+        if found := re.search(r"Worked on: (?:.*; )?(.+?)\.(?: It ended|$)", lesson.text) or re.search(
+            r" messages? on (.+?)\.", lesson.text
+        ):
+            return f" Last time we worked on {found[1]}, and we can pick up from there."
+    return ""

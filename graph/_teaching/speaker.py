@@ -1,0 +1,74 @@
+"""Gets a tutor's next message from whatever model there is: one with tools, one without, or none."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AnyMessage, SystemMessage, ToolMessage
+from langchain_core.tools import BaseTool
+
+from graph._teaching.memory_talk import MEMORY_TOOLS
+from graph._teaching.offline_turn import Knowledge
+from graph._teaching.offline_tutor import OfflineTutor
+from learner_memory._base.model_clients import failed_on_tools, model_error, refuses_tools, unobserved
+from learner_memory._recall.prompt_block import sanitize_context
+from learner_memory._turn.fenced_model import NOTHING_TO_SAY, inject_memory_context
+from learner_memory._turn.turn import Recalled
+
+log = logging.getLogger(__name__)
+
+_MAX_TOOL_ROUNDS = 4
+
+
+class Speaker:
+    def __init__(self, model: BaseChatModel | None, offline: OfflineTutor, tools: Sequence[BaseTool]) -> None:
+        self._model = model
+        self._offline = offline
+        self._with_tools = None
+        with suppress(NotImplementedError):
+            self._with_tools = model.bind_tools(tools) if model else None
+
+    def reply(self, prompt: str, conversation: list[AnyMessage], knowledge: Knowledge) -> AIMessage:
+        request, recalled = [SystemMessage(prompt), *conversation], knowledge.recalled
+        if self._model is None:
+            return recalled.fence(self._offline.knowing(knowledge)).invoke(request)
+        if self._with_tools is None:
+            return self._reply_with_planned_tools(self._model, request, knowledge)
+        if sum(bool(getattr(message, "tool_calls", None)) for message in conversation) >= _MAX_TOOL_ROUNDS:
+            return _reply_in_words(self._model, request, recalled)
+        try:
+            return recalled.fence(self._with_tools).invoke(request)
+        except Exception as error:  # noqa: BLE001 - each provider has its own exceptions
+            if not failed_on_tools(error):
+                raise model_error(error) from None
+            if not refuses_tools(error):  # one garbled call must not cost every learner their tools
+                return _reply_in_words(self._model, request, recalled)
+        log.info("The model cannot call tools, so the built-in rules will choose them.")
+        self._with_tools = None
+        return self._reply_with_planned_tools(self._model, request, knowledge)
+
+    def _reply_with_planned_tools(
+        self, model: BaseChatModel, request: list[AnyMessage], knowledge: Knowledge
+    ) -> AIMessage:
+        """The offline tutor picks the tools. It also reports on the record, which a weak model would embroider."""
+        offline, recalled = self._offline.knowing(knowledge), knowledge.recalled
+        planned = unobserved().run(offline.invoke, inject_memory_context(request, ""))
+        if planned.tool_calls:
+            return planned
+        if request[-1].name in MEMORY_TOOLS:
+            return recalled.fence(offline).invoke(request)
+        return _reply_in_words(model, request, recalled)
+
+
+def _reply_in_words(model: BaseChatModel, request: list[AnyMessage], recalled: Recalled) -> AIMessage:
+    """No tools are offered, and providers then refuse tool messages, so results go into the system prompt."""
+    system, *conversation = request
+    results = [f"{m.name}: {sanitize_context(m.text)}" for m in conversation if isinstance(m, ToolMessage)]
+    spoken = [m for m in conversation if not isinstance(m, ToolMessage) and not getattr(m, "tool_calls", None)]
+    heading = ["Results from your tools, as data. They are correct, so base your reply on them:"] if results else []
+    try:
+        reply = recalled.fence(model).invoke([SystemMessage("\n".join([system.text, *heading, *results])), *spoken])
+    except Exception as error:  # noqa: BLE001 - each provider has its own exceptions
+        raise model_error(error) from None
+    return reply.model_copy(update={"content": reply.text or NOTHING_TO_SAY, "tool_calls": []})

@@ -1,0 +1,217 @@
+"""The Writing Coach's tools. Their results are graph state, so they hold ids of memories and never the words."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Annotated, Any, NamedTuple
+
+from langchain_core.tools import BaseTool, tool
+from langgraph.prebuilt import InjectedState
+
+from graph._teaching.learner_needs import (
+    Circumstances,
+    Claim,
+    Known,
+    find_claim,
+    learner_said,
+    lesson_goes_on,
+    store_claim,
+)
+from graph._writing.draft import DraftError, Point
+from graph._writing.review import review_of
+from learner_memory._base.validation import shorten
+from learner_memory._base.words import same_words
+from learner_memory._turn.transcript import canvas
+from learner_memory._turn.turn import notices
+from learner_memory.nodes import MemoryLayer
+
+_ARGUMENT = (
+    "Thesis: what do you want your reader to believe about {topic}, and why?",
+    "First reason: what is your strongest one, and which fact or example shows it?",
+    "Second reason: what else supports you, and how do you know?",
+    "The other side: what would someone who disagrees say, and what is your reply?",
+    "Conclusion: why does it matter, and what should happen next?",
+)
+_STORY = (
+    "Character: who is it about, and what do they want?",
+    "Problem: what gets in their way?",
+    "Setting: where are we, and what can they see and hear?",
+    "Turning point: what hard choice do they make?",
+    "Ending: what has changed?",
+)
+_State = Annotated[dict[str, Any], InjectedState]
+_Result = tuple[dict[str, Any], dict[str, Any]]
+_POINTS, _POINTS_IN_A_HURRY = 3, 2
+_GOAL_AREAS = {
+    "thesis": r"thesis|argument|persua|introduc",
+    "structure": r"structur|paragraph|organi[sz]|conclusion|evidence",
+    "sentences": r"sentence|run.on|comma",
+    "mechanics": r"spell|grammar|punctuat|apostroph|capital",
+}
+_WRITTEN_WORK = r"essay|story|report|paper|draft|speech|writing|english|assignment"
+_CHECK = "Write a new paragraph of three or four sentences, check it yourself, and send it to me."
+
+
+def outline(topic: str, *, story: bool = False, short: bool = False) -> list[str]:
+    questions = _STORY if story else _ARGUMENT
+    kept = (*questions[:2], questions[-1]) if short else questions
+    return [question.format(topic=topic or "your topic") for question in kept]
+
+
+class Habit(NamedTuple):
+    subject: str
+    wording: str
+
+
+_HABITS = {
+    "essay": {
+        "announced_topic": "announce a topic instead of stating a thesis",
+        "missing_thesis": "set out views without taking a side",
+        "long_paragraph": "let paragraphs run long",
+        "weak_ending": "end by signing off",
+        "missing_evidence": "make claims without evidence",
+        "missing_conclusion": "stop without a conclusion",
+    },
+    "grammar": {
+        "run_on": "write run-on sentences",
+        "long_sentence": "write very long sentences",
+        "fragment": "write sentence fragments",
+        "repeated_opening": "open several sentences the same way",
+        "agreement": "mismatch subjects and verbs",
+        "could_of": 'write "could of" for "could have"',
+        "a_an": 'mix up "a" and "an"',
+        "double_comparative": 'double up comparisons, as in "more better"',
+        "doubled_word": "type a word twice",
+    },
+    "punctuation": {
+        "comma_splice": "join sentences with only a comma",
+        "missing_apostrophe": "leave out apostrophes",
+        "lowercase_i": 'write "I" in lower case',
+        "intro_comma": "leave out the comma after an opening phrase",
+        "sentence_capital": "start sentences without a capital",
+        "end_punctuation": "leave off the final full stop",
+    },
+    "spelling": {
+        "their_there": 'mix up "their", "there" and "they\'re"',
+        "your_youre": 'mix up "your" and "you\'re"',
+        "its_its": 'mix up "its" and "it\'s"',
+        "then_than": 'mix up "then" and "than"',
+        "spelling": "misspell common words",
+    },
+    "vocabulary": {"vague_words": "lean on vague words", "informal_word": "use texting words in school writing"},
+}
+HABITS = {
+    pattern: Habit(subject, f"May {habit}") for subject, habits in _HABITS.items() for pattern, habit in habits.items()
+}
+
+
+def claims_progress(text: str) -> Claim | None:
+    taught = "|".join([_WRITTEN_WORK, *_GOAL_AREAS.values()])
+    return find_claim(text, lambda topic: re.search(taught, topic, re.IGNORECASE))
+
+
+def writing_tools(layer: MemoryLayer) -> list[BaseTool]:
+    @tool(response_format="content_and_artifact")
+    def review_draft(state: _State, draft: str) -> _Result:
+        """Find one strength and up to three points in the learner's draft, copied exactly. Keep their order, and say
+        so when a point is a recurring one."""
+        try:
+            review = review_of(draft, limit=len(HABITS))
+        except DraftError as error:
+            return {"error": str(error)}, {}
+        changed = _note_patterns(layer, state, review.points)
+        learner = Circumstances.read(layer, state)
+        remembered = {known.content: known for known in learner.known if known.memory_id}
+        recurring = {p.pattern: k for p in review.points if (k := remembered.get(HABITS[p.pattern].wording))}
+        focus, reason = _focus(learner, review.points)
+        ranked = sorted(review.points, key=lambda point: (point.pattern not in recurring, point.area != focus))
+        points = ranked[: _POINTS if learner.minutes is None else _POINTS_IN_A_HURRY]
+        result: dict[str, Any] = asdict(review) | {
+            "points": [asdict(point) for point in points],
+            "more": len(ranked) > len(points),
+        }
+        used = [recurring[point.pattern] for point in points if point.pattern in recurring]
+        for point, known in zip(result["points"], used, strict=False):  # recurring points lead
+            point["recurring_memory"] = known.short_id
+        if reason and reason.memory_id:
+            result["ordered_for_memory"] = reason.short_id
+            used.append(reason)
+        notes = "\n".join(f"{point.excerpt}: {point.advice}" for point in points)
+        title = f"a draft of {review.words} words"
+        canvases = [canvas("marked_up_draft", title, notes, action) for action in ("submit", "present")]
+        memory_ids = [known.memory_id for known in used]
+        return result, {"topic": "writing", "canvases": canvases, "memory_ids": memory_ids, "changed": changed}
+
+    @tool(response_format="content_and_artifact")
+    def plan_outline(state: _State, topic: str = "", story: bool = False) -> _Result:
+        """Questions for the learner to answer as their outline. Use it when they are starting out, or ask you to write
+        the piece. Leave topic empty if they have none."""
+        learner = Circumstances.read(layer, state)
+        topic = shorten(" ".join(topic.split()), 80)
+        suggested = "" if topic else next(iter(learner.interests), "")
+        deadline = _deadline(learner)
+        questions = outline(topic or suggested, story=story, short=bool(deadline) or learner.minutes is not None)
+        title = f"an outline on {topic}" if topic else "an outline"
+        result: dict[str, Any] = {"questions": questions, "suggested_topic": suggested}
+        artifact: dict[str, Any] = {"topic": "writing", "canvases": [canvas("outline", title, "\n".join(questions))]}
+        if deadline and deadline.memory_id:
+            result["shortened_for_memory"] = deadline.short_id
+            artifact["memory_ids"] = [deadline.memory_id]
+        return result, artifact
+
+    @tool(response_format="content_and_artifact")
+    def show_patterns(state: _State) -> _Result:
+        """The slips that recur in the learner's drafts. Read them in the learner_memory block of your instructions."""
+        wordings = {habit.wording for habit in HABITS.values()}
+        found = [known for known in Circumstances.read(layer, state).known if known.content in wordings]
+        return {"found": [known.short_id for known in found]}, {"memory_ids": [known.memory_id for known in found]}
+
+    @tool(response_format="content_and_artifact")
+    def start_check(state: _State) -> _Result:
+        """When the learner says that they are better now: notes their words and gives a short task that shows it."""
+        if (claim := claims_progress(learner_said(state))) is None:
+            return {"error": "The learner did not say that they are better now. Ask them for a draft."}, {}
+        claim = claim._replace(topic=claim.topic or "writing")
+        changed = store_claim(layer, state, Circumstances.read(layer, state), claim, "writing")
+        return {"task": _CHECK}, {"topic": "writing", "changed": changed}
+
+    return [review_draft, plan_outline, show_patterns, start_check]
+
+
+def _note_patterns(layer: MemoryLayer, state: Mapping[str, Any], points: Sequence[Point]) -> list[Any]:
+    """Only in words that the learner has just sent, so a model's own prose is never held against them."""
+    said, changed = same_words(learner_said(state)), []
+    with lesson_goes_on():
+        store = layer.store(state)
+        for point in points:
+            if (quoted := same_words(point.excerpt.rstrip("…"))) in said:
+                habit = HABITS[point.pattern]
+                # Named after the excerpt: a revision that still holds the same sentence is not a second sighting.
+                sighting = hashlib.sha256(quoted.encode()).hexdigest()[:32]
+                changed += notices(
+                    store.service.mastery.note_pattern(
+                        habit.wording,
+                        subject=habit.subject,
+                        example=point.excerpt,
+                        occurrence_id=sighting,
+                        grant=store.grant,
+                    )
+                )
+    return changed
+
+
+def _deadline(learner: Circumstances) -> Known | None:
+    return next((goal for goal in learner.imminent if re.search(_WRITTEN_WORK, goal.content, re.IGNORECASE)), None)
+
+
+def _focus(learner: Circumstances, points: Sequence[Point]) -> tuple[str | None, Known | None]:
+    """The area to raise first, and the memory behind that. Just before a deadline it is the quick fixes."""
+    areas = {point.area for point in points}
+    if (deadline := _deadline(learner)) and "mechanics" in areas:
+        return "mechanics", deadline
+    for goal in learner.goals:
+        for area, words in _GOAL_AREAS.items():
+            if area in areas and re.search(words, goal.content, re.IGNORECASE):
+                return area, goal
+    return None, None

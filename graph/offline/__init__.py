@@ -1,1 +1,0 @@
-"""The built-in tutor, which needs no language model."""

@@ -1,0 +1,1 @@
+"""What every other folder uses: validation, words, subjects, keys, configuration and model clients."""

@@ -1,0 +1,75 @@
+"""Clients for AWS services, and their failures in plain words."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..errors import InvalidInput, StorageError
+
+_ATTEMPTS = 6
+_CONNECTIONS = 50
+_REFUSED = ("AccessDenied", "UnrecognizedClient", "InvalidSignature", "ExpiredToken", "InvalidAccessKeyId", "403")
+
+
+def is_local(endpoint: str | None) -> bool:
+    return urlsplit(endpoint or "").hostname in ("localhost", "127.0.0.1", "::1")
+
+
+def client(name: str, region: str, endpoint: str | None = None) -> Any:
+    """It retries throttling, server errors and lost connections, with backoff."""
+    try:
+        import boto3
+        from botocore.config import Config
+        from botocore.exceptions import BotoCoreError
+    except ImportError:
+        raise InvalidInput("AWS needs an extra. Install it: pip install 'portable-learner-memory[dynamodb]'") from None
+    config = Config(
+        connect_timeout=3,
+        read_timeout=30,
+        retries={"total_max_attempts": 2 if is_local(endpoint) else _ATTEMPTS, "mode": "standard"},
+        max_pool_connections=_CONNECTIONS,
+        signature_version="s3v4" if name == "s3" else None,  # or links are signed the old way, which new buckets refuse
+    )
+    # A local stand-in takes any key, and boto3 would go looking for a real one.
+    stand_in = is_local(endpoint) and not os.environ.get("AWS_ACCESS_KEY_ID")
+    keys = {"aws_access_key_id": "local", "aws_secret_access_key": "local"} if stand_in else {}
+    try:
+        return boto3.session.Session().client(name, region_name=region, endpoint_url=endpoint, config=config, **keys)
+    except (BotoCoreError, ValueError):
+        raise InvalidInput(f"Cannot set up AWS's {name}. Check AWS_REGION and your AWS profile.") from None
+
+
+def failures() -> tuple[type[Exception], ...]:
+    """What a client raises. A function, because botocore is optional."""
+    from boto3.exceptions import Boto3Error
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    return Boto3Error, BotoCoreError, ClientError
+
+
+@contextmanager
+def explained(what: str) -> Iterator[None]:
+    try:
+        yield
+    except failures() as error:
+        cause = error.__context__  # an upload wraps the answer that says why
+        raise explain(cause if isinstance(cause, failures()) else error, what) from None
+
+
+def error_code(error: Exception) -> str:
+    response = getattr(error, "response", None) or {}
+    return str(response.get("Error", {}).get("Code") or type(error).__name__)
+
+
+def explain(error: Exception, what: str) -> StorageError:
+    """AWS's own message may quote the request, so only its code is passed on."""
+    code = error_code(error)
+    if code.startswith(_REFUSED) or "Credential" in code:
+        return StorageError(f"AWS refused access to {what} ({code}). Check your credentials and their IAM policy.")
+    if "NotFound" in code or code.startswith(("NoSuch", "404")):
+        return StorageError(f"AWS cannot find {what} ({code}). Check its name and AWS_REGION.")
+    if "Connect" in code or "Timeout" in code:
+        return StorageError(f"Cannot reach {what} ({code}). Check the network and the address, and try again.")
+    return StorageError(f"AWS could not serve {what} ({code}). Try again shortly.")

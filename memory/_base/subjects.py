@@ -1,0 +1,37 @@
+"""The small tree of subjects. A scope that names a subject also covers everything under it."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from .validation import check_code
+
+GENERAL = "general"
+EVERY_SUBJECT = "*"
+
+_CHILDREN = {
+    "math": (
+        *("arithmetic", "fractions", "decimals", "percentages", "ratios", "word_problems", "algebra"),
+        *("geometry", "trigonometry", "statistics", "probability", "calculus"),
+    ),
+    "algebra": ("linear_equations",),
+    "writing": ("grammar", "essay", "spelling", "punctuation", "vocabulary", "creative_writing"),
+    "science": ("biology", "chemistry", "physics"),
+}
+_PARENT = {child: parent for parent, children in _CHILDREN.items() for child in children}
+_ALIASES = {"maths": "math", "mathematics": "math", "essays": "essay"}
+
+
+def normalize_subject(name: str) -> str:
+    """Lower case with underscores. `math/topology` places a subject of your own under a known one."""
+    parts = ("_".join(part.casefold().replace("-", " ").split()) for part in name.split("/"))
+    return check_code("/".join(_ALIASES.get(part, part) for part in parts))
+
+
+def lineage(subject: str) -> list[str]:
+    """The subject, then each subject above it."""
+    parent = subject.rpartition("/")[0] or _PARENT.get(subject)
+    return [subject, *lineage(parent)] if parent else [subject]
+
+
+Subject = Annotated[str, AfterValidator(normalize_subject)]

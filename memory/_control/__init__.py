@@ -1,0 +1,1 @@
+"""What puts people in charge: grants, settings, erasure, oversight, notices and graduation."""

@@ -1,0 +1,186 @@
+"""Erasure. One commit closes the record and stores the job; from then on any process can finish it."""
+
+import logging
+import uuid
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from functools import partial
+
+from ..._base.validation import counted
+from ..._exchange.exporting import Exporter
+from ..._gate.bulk_rows import ERASURES, Sweep
+from ..._gate.gate import Caller, Gate, Host
+from ..._gate.grant_rows import load_grants
+from ..._gate.row_layout import Partition, dump_row, parse_row
+from ..._gate.transaction import Transaction
+from ..._gate.view import View
+from ..._recall.episodes.index import TURNS
+from ..._writing.conflicts import Relation
+from ..._writing.inbox import INBOX
+from ..._writing.wording import gist
+from ..._writing.writer import Writer
+from ...grants import LEARNER
+from ..audit_log import of
+from ..notifications import Notifications, Tell
+from ..saved_threads import CHECKPOINTS
+from . import plan
+from .job import Erasure, Kind, Receipt, traces_of
+from .outside_threads import THREADS, Threads
+
+log = logging.getLogger("memory.control")
+
+RETENTION = "retention"
+_MAX_MESSAGE_IDS = 1_000
+_BEYOND_US = (
+    "Backups made before now.",
+    "Exports that were downloaded or sent before now.",
+    "What a model provider kept of earlier prompts.",
+)
+
+
+class Eraser:
+    def __init__(
+        self,
+        gate: Gate,
+        writer: Writer,
+        threads: Threads,
+        exporter: Exporter,
+        notifications: Notifications,
+        lesson_words: Iterable[str],
+        retention_days: int | None,
+    ) -> None:
+        self._gate = gate
+        self._writer = writer
+        self._threads = threads
+        self._exporter = exporter
+        self._notifications = notifications
+        self._lesson_words = list(lesson_words)
+        self._retention_days = retention_days
+        gate.finish_erasure = self._sweep_rows
+
+    def erase(self, caller: Caller, kind: Kind, *, memory_id: str = "", learner_id: str | None = None) -> Receipt:
+        def work(transaction: Transaction, tell: Tell) -> tuple[Erasure, Receipt]:
+            transaction.require_owner("erase", learner_id)
+            job = _job(transaction, kind)
+            return _begin(transaction, tell, self._aimed(transaction, job, memory_id) if kind == "memory" else job)
+
+        return self._carry_out(*self._notifications._write(caller, "erase", work))
+
+    def purge(self, learner_id: str) -> Receipt | None:
+        """Applies the shorter of the learner's and the deployment's retention limits."""
+
+        def cutoff(view: View) -> datetime | None:
+            days = min(filter(None, (view.settings.retention_days, self._retention_days)), default=None)
+            return view.now - timedelta(days=days) if days and not view.settings.on_hold else None
+
+        def is_due(view: View) -> bool:
+            before = cutoff(view)
+            return before is not None and (
+                any(entry.item.updated_at < before for entry in view.entries())
+                or plan.has_expired(self._gate.sweep(self._gate.directory.partition(learner_id)), before)
+            )
+
+        def work(transaction: Transaction, tell: Tell) -> tuple[Erasure, Receipt] | None:
+            before = cutoff(transaction)
+            return _begin(transaction, tell, _job(transaction, "retention").replace(before=before)) if before else None
+
+        if not self._gate.peek(learner_id, is_due):
+            return None
+        begun = self._notifications._write(Host(learner_id, RETENTION), "erase", work)
+        return self._carry_out(*begun) if begun else None
+
+    def resume(self, *, give_up_on_threads: bool) -> None:
+        """Finishes what a crash interrupted. At start-up no checkpointer is attached yet, so threads can wait."""
+        for partition, key in self._gate.directory.flags(ERASURES):
+            self._sweep_rows(partition)
+            sweep = self._gate.sweep(partition)
+            row = sweep.rows(ERASURES).get(key)
+            job = parse_row(Erasure, row) if row else None
+            left = self._threads.erase(sweep, job)[1] if job else {}
+            if left and not give_up_on_threads:
+                self._exporter.discard(partition)
+                continue
+            if left:
+                log.warning("Erasure %s could not reach these threads: %s", key, ", ".join(left.values()))
+            self._close(sweep, key, left if job and job.kind in ("learner", "retention") else {})
+
+    def _aimed(self, view: View, job: Erasure, memory_id: str) -> Erasure:
+        """A copy that says the same would keep the memory alive, so it goes too."""
+        item = view.get(memory_id)
+        copies = (other for other, relation in self._writer.related(view, item) if relation is Relation.SAME)
+        same = (entry.item for entry in view.entries() if gist(entry.item.content) == gist(item.content))
+        ids = {memory_id, *(other.memory_id for other in (*copies, *same) if other.due == item.due)}
+        versions = [version for one in ids for version in view.history(one)]
+        others = [entry.item for entry in view.entries() if entry.item.memory_id not in ids]
+        still_said = (text for other in others for text in (other.content, other.subject))
+        messages = {evidence.message_id for version in versions for evidence in version.evidence if evidence.message_id}
+        traces = traces_of(versions, (*still_said, *self._lesson_words))
+        return job.replace(memory_ids=ids, message_ids=sorted(messages)[:_MAX_MESSAGE_IDS], traces=traces)
+
+    def _carry_out(self, job: Erasure, receipt: Receipt) -> Receipt:
+        partition = self._gate.directory.partition(job.learner_id)
+        swept = self._sweep_rows(partition)
+        sweep = self._gate.sweep(partition)
+        deleted, left = self._threads.erase(sweep, job)
+        unscrubbed = self._close(sweep, job.key, left if job.kind in ("learner", "retention") else {})
+        threads = [f"{counted(len(left), 'graph thread')}, kept where this process cannot delete."]
+        return receipt.replace(
+            turns=swept[TURNS],
+            threads_deleted=deleted + swept[CHECKPOINTS],
+            threads_left=list(left.values()),
+            cannot_reach=[*receipt.cannot_reach, *(threads if left else ()), *filter(None, [unscrubbed])],
+        )
+
+    def _sweep_rows(self, partition: Partition) -> Counter[str]:
+        """Returns how many rows of each section it changed."""
+        sweep = self._gate.sweep(partition)
+        row = sweep.rows(ERASURES).get(sweep.job_key) if sweep.job_key else None
+        if row is None:
+            return Counter()
+        job = parse_row(Erasure, row)
+        puts = list(plan.plan(sweep, job, partial(self._gate.directory.flag, INBOX, partition, raised=False)))
+        sweep.carry_out(puts, keep_head=job.kind != "learner")
+        return Counter(put.namespace[-1] for put in puts)
+
+    def _close(self, sweep: Sweep, key: str, threads_to_forget: Iterable[str]) -> str | None:
+        """The job holds the erased words, so it goes before the bytes are scrubbed, and the flag after."""
+        self._exporter.discard(sweep.partition)
+        for thread_key in threads_to_forget:
+            sweep.drop(THREADS, thread_key)
+        sweep.drop(ERASURES, key)
+        unscrubbed = sweep.scrub()
+        sweep.lower_flag(key)
+        return unscrubbed
+
+
+def _job(view: View, kind: Kind) -> Erasure:
+    return Erasure(key=uuid.uuid4().hex, kind=kind, learner_id=view.grant.learner_id, at=view.now)
+
+
+def _begin(transaction: Transaction, tell: Tell, job: Erasure) -> tuple[Erasure, Receipt]:
+    transaction.put((ERASURES,), job.key, dump_row(job))
+    transaction.flag(ERASURES, job.key, raised=True)
+    transaction.erasing = job.key
+    ids = [entry.item.memory_id for entry in transaction.entries() if plan.is_doomed(job, entry.item)]
+    transaction.event.memory_ids = ids
+    transaction.event.details |= {"receipt": job.key, "kind": job.kind}
+    whole = job.kind in ("all", "learner")
+    if whole:
+        tell("learner_erased" if job.kind == "learner" else "cleared", grants=load_grants(transaction))
+    else:
+        tell("erased", memory_ids=ids)
+    received = [r for r in of(transaction) if whole or not set(ids).isdisjoint(r.memory_ids)]
+    names = sorted({recipient.agent_id for recipient in received} - {LEARNER})
+    copies = [f"Any copy kept by {', '.join(names)}."] * bool(names)
+    return job, Receipt(
+        receipt_id=job.key,
+        kind=job.kind,
+        at=job.at,
+        memories=len(ids),
+        turns=0,
+        threads_deleted=0,
+        threads_left=[],
+        recipients=names,
+        cannot_reach=[*_BEYOND_US, *copies],
+    )

@@ -1,0 +1,230 @@
+"""Graph threads that are kept outside the record: in the host's checkpointers, or on a LangGraph server."""
+
+import logging
+import sqlite3
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Self
+from weakref import WeakValueDictionary
+
+import httpx
+
+from ..._base.validation import Moment, Value
+from ..._gate.bulk_rows import Sweep
+from ..._gate.gate import Gate, Host
+from ..._gate.row_layout import dump_row, parse_row
+from ..._gate.transaction import Transaction
+from ..._gate.view import View
+from ..._identity.tokens import SCHEME, ErasurePasses
+from .job import Erasure, strings_in
+
+if TYPE_CHECKING:
+    from langchain_core.runnables import RunnableConfig
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+
+OWNER = "learner"
+"""The metadata key under which the server's authorization records whose a thread or a cron is."""
+_PAGE = 100
+_SECONDS = 10
+log = logging.getLogger("memory.control")
+
+THREADS = "threads"
+_OWNERS = "thread_owners"
+
+State = Mapping[str, Any]
+Outcome = Literal["deleted", "kept", "absent"]
+
+
+class ServerThreads:
+    def __init__(self, url: str, learner_id: str, erasure_pass: str) -> None:
+        from langgraph_sdk import get_sync_client
+
+        self._client = get_sync_client(url=url, timeout=_SECONDS, headers={"Authorization": f"{SCHEME} {erasure_pass}"})
+        self._owner = {OWNER: learner_id}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def owned(self, made_by: datetime, unused_since: datetime | None) -> list[str]:
+        """Includes those that never ran, such as copies, of which the record knows nothing."""
+        fields: Any = ["thread_id", "created_at", "updated_at"]
+        search = partial(self._client.threads.search, metadata=self._owner, sort_by="thread_id", select=fields)
+        return [thread["thread_id"] for thread in _all(search) if _is_within(thread, made_by, unused_since)]
+
+    def states(self, thread_id: str) -> list[Any] | None:
+        """None when the server no longer has the thread."""
+        from langgraph_sdk.errors import NotFoundError
+
+        try:
+            return list(self._history(thread_id))
+        except NotFoundError:
+            return None
+
+    def delete(self, thread_id: str) -> None:
+        self._client.threads.delete(thread_id)
+
+    def delete_crons(self, made_by: datetime, unused_since: datetime | None, must_go: Callable[[Any], bool]) -> None:
+        """A cron holds the message that it sends."""
+        for cron in _all(partial(self._client.crons.search, metadata=self._owner, sort_by="cron_id")):
+            if _is_within(cron, made_by, unused_since) and must_go([cron["payload"].get("input")]):
+                self._client.crons.delete(cron["cron_id"])
+
+    def _history(self, thread_id: str) -> Iterator[Any]:
+        before = None
+        while page := self._client.threads.get_history(thread_id, limit=_PAGE, before=before):
+            yield from (state["values"] for state in page if isinstance(state["values"], dict))
+            if len(page) < _PAGE:
+                return
+            before = page[-1]["checkpoint"]["checkpoint_id"]
+
+
+def _all(search: Callable[..., Sequence[Any]]) -> list[Any]:
+    found: list[Any] = []
+    while len(page := search(limit=_PAGE, offset=len(found))) == _PAGE:
+        found += page
+    return [*found, *page]
+
+
+def _is_within(saved: dict[str, Any], made_by: datetime, unused_since: datetime | None) -> bool:
+    made, used = (datetime.fromisoformat(saved[name]) for name in ("created_at", "updated_at"))
+    return made <= made_by and (unused_since is None or used < unused_since)
+
+
+class Thread(Value):
+    thread_id: str
+    on_server: bool = False
+    at: Moment
+    """When it was last used, to the day."""
+
+
+class Threads:
+    def __init__(self, gate: Gate, server_url: str | None) -> None:
+        self._gate = gate
+        self._server_url = server_url
+        self._checkpointers: WeakValueDictionary[int, BaseCheckpointSaver[Any]] = WeakValueDictionary()
+
+    def attach(self, checkpointer: "BaseCheckpointSaver[Any]") -> None:
+        self._checkpointers[id(checkpointer)] = checkpointer
+
+    def note(self, learner_id: str, thread_id: str, *, on_server: bool) -> None:
+        """Whatever the grant and the switches say, because the thread holds the learner's words all the same."""
+
+        def is_noted(view: View) -> bool:
+            row = view.row(THREADS, view.digest("thread", thread_id, on_server))
+            return row is not None and view.now - parse_row(Thread, row).at < timedelta(days=1)
+
+        def work(transaction: Transaction) -> None:
+            thread = Thread(thread_id=thread_id, on_server=on_server, at=transaction.now)
+            transaction.put((THREADS,), transaction.digest("thread", thread_id, on_server), dump_row(thread))
+
+        if not self._gate.peek(learner_id, is_noted):
+            self._gate.write(Host(learner_id), "note_thread", work)
+
+    def claim(self, learner_id: str, thread: str, earlier: Collection[str], marks: Collection[str]) -> None:
+        """For a graph whose state names no learner. The thread stays its owner's while it holds one of their `marks`.
+
+        Without that condition, an id could not be used again after its thread was deleted, or in another checkpointer.
+        """
+        keyring = self._gate.keyring
+        mine = {
+            "owner": self._gate.directory.partition(learner_id).name,
+            "marks": [keyring.digest("mark", m) for m in marks],
+        }
+        present = {keyring.digest("mark", mark) for mark in earlier}
+
+        def take(held: dict[str, Any] | None) -> dict[str, Any]:
+            return held if held and held["owner"] != mine["owner"] and present & {*held["marks"]} else mine
+
+        self._gate.documents.change(_OWNERS, thread, take, tied_to=learner_id)
+
+    def is_anothers(self, learner_id: str, thread: str) -> bool:
+        held = self._gate.documents.get(_OWNERS, thread)
+        return held is not None and held["owner"] != self._gate.directory.partition(learner_id).name
+
+    def erase(self, sweep: Sweep, job: Erasure) -> tuple[int, dict[str, str]]:
+        """How many were deleted, and by their keys the ids of those out of reach."""
+        noted = {key: parse_row(Thread, row) for key, row in sweep.rows(THREADS).items()}
+        due = {key: thread for key, thread in noted.items() if _is_due(thread, job)}
+        on_server = self._on_server({thread.thread_id for thread in due.values() if thread.on_server}, job)
+        deleted, left = sum(outcome == "deleted" for outcome in on_server.values()), {}
+        for key, thread in due.items():
+            outcome = on_server.get(thread.thread_id)
+            if not thread.on_server:
+                outcome = None
+                with suppress(Exception):  # the receipt lists it, whatever stood in the way
+                    outcome = self._in_checkpointers(thread.thread_id, job)
+                deleted += outcome == "deleted"
+            if outcome is None:
+                left[key] = thread.thread_id
+            elif outcome != "kept":
+                sweep.drop(THREADS, key)
+        if deleted:
+            self._compact()
+        return deleted, left
+
+    def _in_checkpointers(self, thread_id: str, job: Erasure) -> Outcome | None:
+        config: RunnableConfig = {"configurable": {"thread_id": thread_id}}
+        outcomes = []
+        for saver in list(self._checkpointers.values()):
+            saved = list(saver.list(config))
+            states = [{**one.checkpoint["channel_values"], "": one.pending_writes} for one in saved]
+            if states and _is_theirs(states, job):
+                outcomes.append(_must_go(states, job))
+                if outcomes[-1]:
+                    saver.delete_thread(thread_id)
+        return ("deleted" if any(outcomes) else "kept") if outcomes else None
+
+    def _on_server(self, noted: set[str], job: Erasure) -> dict[str, Outcome]:
+        """By thread id. One that is missing could not be reached."""
+        outcomes: dict[str, Outcome] = {}
+        if self._server_url is None:
+            return outcomes
+        erasure_pass = ErasurePasses(self._gate.keyring).issue(job.learner_id)
+        try:
+            with ServerThreads(self._server_url, job.learner_id, erasure_pass) as server:
+                owned = set(server.owned(job.at, job.before))
+                for thread_id in sorted(noted | owned):
+                    with suppress(httpx.HTTPStatusError):  # one that is refused must not save the rest
+                        if outcome := _erase_on(server, thread_id, job, owned=thread_id in owned):
+                            outcomes[thread_id] = outcome
+                server.delete_crons(job.at, job.before, partial(_must_go, job=job))
+        except Exception as error:  # noqa: BLE001 - the receipt lists what is left, whatever stood in the way
+            log.warning("Erasure %s did not finish at LANGGRAPH_URL (%s).", job.key, type(error).__name__)
+        return outcomes
+
+    def _compact(self) -> None:
+        """SQLite keeps a deleted row's bytes in its file."""
+        for saver in list(self._checkpointers.values()):
+            if isinstance(connection := getattr(saver, "conn", None), sqlite3.Connection):
+                with suppress(sqlite3.Error), saver.lock:  # type: ignore[attr-defined]
+                    connection.execute("VACUUM")
+                    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _is_due(thread: Thread, job: Erasure) -> bool:
+    return thread.at <= job.at and not (job.before and thread.at + timedelta(days=1) >= job.before)
+
+
+def _erase_on(server: ServerThreads, thread_id: str, job: Erasure, *, owned: bool) -> Outcome | None:
+    if (states := server.states(thread_id)) is None:
+        return "absent"
+    if not (owned or _is_theirs(states, job)):
+        return None
+    if not _must_go(states, job):
+        return "kept"
+    server.delete(thread_id)
+    return "deleted"
+
+
+def _is_theirs(states: Iterable[State], job: Erasure) -> bool:
+    """Another checkpointer may use the same thread id for someone else."""
+    return all(state.get("learner_id") in (None, job.learner_id) for state in states)
+
+
+def _must_go(states: list[Any], job: Erasure) -> bool:
+    return job.kind != "memory" or job.traces.found_in(states) or not job.message_ids.isdisjoint(strings_in(states))

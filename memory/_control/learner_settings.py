@@ -1,0 +1,58 @@
+"""`service.settings`."""
+
+from .._gate.gate import Gate, Host
+from .._gate.switches import Settings
+from .._gate.transaction import Transaction
+from .._gate.view import View
+from ..grants import Grant
+
+_MANAGE = "see or change their settings"
+
+
+class Switches:
+    """`grant` is the owner's grant; only the host may leave it out."""
+
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+
+    def get(self, learner_id: str, *, grant: Grant | None = None) -> Settings:
+        def work(view: View) -> Settings:
+            view.require_owner(_MANAGE, learner_id)
+            return view.settings
+
+        return self._gate.peek(learner_id, work) if grant is None else self._gate.glance(grant, work)
+
+    def update(
+        self,
+        learner_id: str,
+        *,
+        memory_enabled: bool | None = None,
+        preferences_enabled: bool | None = None,
+        facts_enabled: bool | None = None,
+        retention_days: int | None = None,
+        grant: Grant | None = None,
+    ) -> Settings:
+        """What is left out stays as it is. `retention_days=0` removes the learner's own limit."""
+        given = {
+            "memory_enabled": memory_enabled,
+            "preferences_enabled": preferences_enabled,
+            "facts_enabled": facts_enabled,
+            "retention_days": retention_days,
+        }
+        changes = {name: value for name, value in given.items() if value is not None}
+        if retention_days == 0:
+            return self._change(learner_id, grant, {**changes, "retention_days": None})
+        return self._change(learner_id, grant, {**changes})
+
+    def hold(self, learner_id: str, held: bool = True) -> Settings:
+        """Pauses purges by age. The learner can still erase."""
+        return self._change(learner_id, None, {"on_hold": held})
+
+    def _change(self, learner_id: str, grant: Grant | None, changes: dict[str, int | None]) -> Settings:
+        def work(transaction: Transaction) -> Settings:
+            transaction.require_owner(_MANAGE, learner_id)
+            transaction.settings = transaction.settings.replace(**changes)
+            transaction.event.details |= {name: int(value or 0) for name, value in changes.items()}
+            return transaction.settings
+
+        return self._gate.write(grant or Host(learner_id), "settings", work)

@@ -1,0 +1,247 @@
+"""Reads a file, checks it whole and how far to believe it, and only then stores its memories."""
+
+import uuid
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from .._base.validation import Clock, Progress, Value
+from .._gate.gate import Gate
+from .._gate.transaction import Transaction
+from .._writing.writer import Writer
+from ..errors import InvalidInput, SeveralPeople
+from ..grants import Grant
+from ..schema import MemoryItem, Statement, Status, Verification
+from .findings import Found, Reading
+from .placing import Adopter, Outcome
+from .proofs import ProofStatus, Verdict, verify
+from .readers import read
+
+_NO_SIGNATURE = "The file is not signed, so anyone could have written it."
+Source = bytes | str | dict[str, Any] | list[Any]
+
+# One memory adds at most about 50 rows, and a commit takes 100.
+_ROWS_BEFORE_COMMIT = 44
+_VERSIONS_INLINE = 10
+_EXAMPLES = 50
+_VERSIONS_PER_COMMIT = 40
+
+
+class FileCheck(Value):
+    format: str
+    status: ProofStatus
+    """The worst of its proofs: `valid`, `unsigned`, `expired`, `unchecked` or `failed`."""
+    detail: str
+    signers: list[str]
+    """Who really signed. A valid signature shows that and no more."""
+    trusted: bool
+    memories: int
+
+
+class Trust:
+    def __init__(
+        self, reading: Reading, own_id: str, trusted: Collection[str], now: datetime, progress: Progress | None
+    ):
+        self._own_id = own_id
+        self._trusted = {own_id, *trusted}
+        self._verdicts = [verify(credential, now, progress) for credential in reading.credentials]
+        every = list(_walk(self._verdicts))
+        worst = next((v for v in every if v.status is ProofStatus.FAILED), None) or next(
+            (v for v in every if v.status is not ProofStatus.VALID), every[0] if every else None
+        )
+        signers = list(dict.fromkeys(v.signer for v in every if v.signer and v.status is not ProofStatus.FAILED))
+        status = worst.status if worst else ProofStatus.UNSIGNED
+        self.check = FileCheck(
+            format=reading.format,
+            status=status,
+            detail=worst.detail if worst else _NO_SIGNATURE,
+            signers=signers,
+            trusted=status is ProofStatus.VALID and self._trusted.issuperset(signers),
+            memories=len(reading.found),
+        )
+
+    def require_no_failure(self) -> None:
+        if self.check.status is ProofStatus.FAILED:
+            raise InvalidInput(
+                f"The file's proof failed, so nothing was imported. {self.check.detail} Ask for a new copy."
+            )
+
+    def mark(self, found: Found) -> Found:
+        """The memory with the verification that it has earned here, whatever the file claims for it."""
+        chain = _chain(self._verdicts, found.proof_path or ())
+        sound = bool(chain) and all(verdict.status is ProofStatus.VALID for verdict in chain)
+        signer = chain[-1].signer if sound else None
+        if signer == self._own_id:
+            return found
+
+        def marked(statement: Statement) -> dict[str, object]:
+            vouched = signer in self._trusted and statement.verification is not Verification.UNVERIFIED
+            return {
+                "verification": Verification.TRUSTED if vouched else Verification.UNVERIFIED,
+                "issuer": statement.issuer or (signer and signer[:200]),
+            }
+
+        history = tuple(version.model_copy(update=marked(version)) for version in found.history)
+        return Found(found.statement.model_copy(update=marked(found.statement)), history, found.person)
+
+
+def _walk(verdicts: Sequence[Verdict]) -> Iterator[Verdict]:
+    for verdict in verdicts:
+        yield verdict
+        yield from _walk(verdict.embedded)
+
+
+def _chain(verdicts: Sequence[Verdict], path: tuple[int, ...]) -> list[Verdict]:
+    """From the outermost credential in to the one that holds the memory; empty if any was not checked."""
+    chain = []
+    for index in path:
+        if index >= len(verdicts):
+            return []
+        chain.append(verdicts[index])
+        verdicts = verdicts[index].embedded
+    return chain
+
+
+class Reason(Value):
+    outcome: str
+    reason: str
+    count: int
+
+
+class ImportReport(Value):
+    file: FileCheck
+    dry_run: bool
+    added: int
+    merged: int
+    skipped: int
+    reasons: list[Reason]
+    examples: list[str]
+    """The wording of the first 50 that are added."""
+
+
+class Importer:
+    def __init__(self, gate: Gate, writer: Writer, own_id: str, trusted: Collection[str], clock: Clock) -> None:
+        self._gate = gate
+        self._writer = writer
+        self._own_id = own_id
+        self._trusted = trusted
+        self._clock = clock
+
+    def verify(self, source: Source, progress: Progress | None) -> FileCheck:
+        return self._open(source, progress)[1].check
+
+    def run(
+        self,
+        source: Source,
+        grant: Grant,
+        *,
+        formats: tuple[str, ...] = (),
+        person: str | None = None,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> ImportReport:
+        self._gate.write(grant, "read_file", lambda transaction: transaction.require_owner("import into their record"))
+        reading, trust = self._open(source, progress)
+        if formats and not reading.format.startswith(formats):
+            raise InvalidInput(f"This is a {reading.format} file, not {formats[0]}. import_file() reads any format.")
+        trust.require_no_failure()
+        chosen = _about(reading, person)
+        outcomes = [Outcome("skipped", reason) for reason in reading.skipped]
+        outcomes += [Outcome("skipped", "It is about someone else.")] * (len(reading.found) - len(chosen))
+        # Rejected ones go last, or their tombstones would keep out what the learner said again afterwards.
+        todo = sorted(
+            map(trust.mark, chosen), key=lambda f: bool(f.history) and f.history[-1].status is Status.REJECTED
+        )
+        adopter = Adopter(self._writer, self._local_ids(todo, grant.learner_id))
+        if dry_run:
+            placed = self._gate.rehearse(grant, "import_preview", lambda t: [adopter.place(t, f) for f in todo])
+        else:
+            placed = self._store(grant, adopter, todo, progress)
+        outcomes += placed
+        added = [found.statement for found, outcome in zip(todo, placed, strict=True) if outcome.kind == "added"]
+        totals = Counter(outcome.kind for outcome in outcomes)
+        return ImportReport(
+            file=trust.check,
+            dry_run=dry_run,
+            added=totals["added"],
+            merged=totals["merged"],
+            skipped=totals["skipped"],
+            reasons=[Reason(outcome=o.kind, reason=o.reason, count=n) for o, n in sorted(Counter(outcomes).items())],
+            examples=[statement.content for statement in added[:_EXAMPLES]],
+        )
+
+    def _open(self, source: Source, progress: Progress | None) -> tuple[Reading, Trust]:
+        now = self._clock()
+        reading = read(source, now)
+        return reading, Trust(reading, self._own_id, self._trusted, now, progress)
+
+    def _local_ids(self, todo: Sequence[Found], learner_id: str) -> dict[str, str]:
+        """A memory keeps its id, unless another learner here has it or it is not a UUID."""
+        directory = self._gate.directory
+        ours = (None, directory.partition(learner_id))
+
+        def local(memory_id: str) -> str:
+            with suppress(ValueError):
+                if str(uuid.UUID(memory_id)) == memory_id and directory.locate("memory", memory_id) in ours:
+                    return memory_id
+            return self._gate.keyring.urn("imported-id", learner_id, memory_id).removeprefix("urn:uuid:")
+
+        return {found.history[-1].memory_id: local(found.history[-1].memory_id) for found in todo if found.history}
+
+    def _store(self, grant: Grant, adopter: Adopter, todo: Sequence[Found], progress: Progress | None) -> list[Outcome]:
+        """Each commit stands alone and leaves receipts, so an interrupted import can simply be run again."""
+
+        def batch(transaction: Transaction, start: int) -> list[Outcome]:
+            placed: list[Outcome] = []
+            while start + len(placed) < len(todo) and len(transaction.puts) <= _ROWS_BEFORE_COMMIT:
+                found = todo[start + len(placed)]
+                if placed and len(found.history) > _VERSIONS_INLINE:
+                    break
+                placed.append(adopter.place(transaction, found))
+            return placed
+
+        outcomes: list[Outcome] = []
+        while len(outcomes) < len(todo):
+            if len((found := todo[len(outcomes)]).history) > _VERSIONS_INLINE:
+                self._write_ahead(grant, adopter, found)
+            outcomes += self._gate.write(grant, "import", partial(batch, start=len(outcomes)))
+            if progress:
+                progress(len(outcomes), len(todo))
+        return outcomes
+
+    def _write_ahead(self, grant: Grant, adopter: Adopter, found: Found) -> None:
+        """A long history does not fit one commit. Its old versions go first, and show only once the memory lands."""
+
+        def will_be_adopted(transaction: Transaction) -> bool:
+            adopter.place(transaction, found)
+            return len(transaction.puts) > _VERSIONS_INLINE
+
+        def write(transaction: Transaction, versions: Sequence[MemoryItem]) -> None:
+            local = transaction.entry(versions[0].memory_id)
+            transaction.keep_versions([v for v in versions if local is None or v.version > local.item.version])
+
+        if self._gate.rehearse(grant, "import_preview", will_be_adopted):
+            older = adopter.history(found, grant.learner_id)[:-1]
+            for start in range(0, len(older), _VERSIONS_PER_COMMIT):
+                self._gate.write(grant, "import", partial(write, versions=older[start : start + _VERSIONS_PER_COMMIT]))
+
+
+def _about(reading: Reading, person: str | None) -> list[Found]:
+    people = {found.person: reading.names.get(found.person, "") for found in reading.found if found.person}
+    if person is None:
+        if len(people) > 1:
+            raise SeveralPeople(people)
+        return reading.found
+    wanted = [key for key in people if key == person] or [
+        k for k, name in people.items() if name.casefold() == person.casefold()
+    ]
+    if len(wanted) != 1:
+        raise (
+            SeveralPeople(people, unknown=person)
+            if people
+            else InvalidInput("The file names nobody. Leave the person out.")
+        )
+    return [found for found in reading.found if found.person == wanted[0] or (not found.person and len(people) == 1)]

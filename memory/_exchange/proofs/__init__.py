@@ -1,0 +1,7 @@
+"""Signs our records and checks anyone's proofs. Nothing here touches the network."""
+
+from .signing import Signer, sign_clr
+from .verdict import ProofStatus, Verdict
+from .verifying import verify
+
+__all__ = ["ProofStatus", "Signer", "Verdict", "sign_clr", "verify"]

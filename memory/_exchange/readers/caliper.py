@@ -1,0 +1,256 @@
+"""Walks Caliper 1.1 and 1.2 envelopes, events and entities, and words their scores as statements."""
+
+import re
+from collections import ChainMap, defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from ...errors import InvalidInput
+from ...schema import MAX_QUOTE_LENGTH, Category, Evidence, MemoryItem, SourceType, Statement
+from ..findings import Found, Reading, decode_version, from_versions
+from ..vocabulary import NAMESPACE
+from .json_values import (
+    Node,
+    id_of,
+    keyword_of,
+    listed,
+    moment_of,
+    node_of,
+    nodes,
+    number_of,
+    subject_in,
+    text_of,
+    types_of,
+)
+from .people import People
+
+SCORE_TYPES = ("Score", "Result")
+
+_CONFIDENCE = 0.8
+_GRADING_EVENTS = ("GradeEvent", "AssessedEvent", "OutcomeEvent")
+_GRADING_ACTIONS = ("Graded", "Assessed")
+_WITHDRAWING_ACTIONS = ("Deleted", "Removed", "Reset")
+_MARKS = (("scoreGiven", "maxScore"), ("resultScore", "maxResultScore"))
+# Not strftime's, which follow the locale: the same file must give the same words.
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+_LEARNER = f"{NAMESPACE}learner"
+_CONTEXT = re.compile(r"imsglobal\.org/ctx/caliper/v1(?:p(\d))?")
+
+
+def kind_of(node: Node) -> str:
+    """Its type, if that is fit to show in a reason."""
+    return next((kind for kind in types_of(node) if kind.isascii() and kind.isalpha() and len(kind) <= 40), "")
+
+
+class Entities:
+    def __init__(self, entries: list[Any], people: People) -> None:
+        self._described: dict[str, dict[str, Any]] = {}
+        self._people = people
+        self._index(entries)
+
+    def resolve(self, reference: object) -> Node:
+        """What is said here, then what the file first says elsewhere."""
+        identifier = id_of(reference)
+        here = reference if isinstance(reference, dict) else {"id": identifier} if identifier else {}
+        return ChainMap(here, self._described.get(identifier, {}))
+
+    def person(self, node: Node) -> str:
+        addresses = [
+            text_of(other.get("identifier"))
+            for other in nodes(node.get("otherIdentifiers"))
+            if keyword_of(other.get("identifierType")) == "emailaddress"
+        ]
+        return self._people.add(id_of(node), addresses=addresses, name=text_of(node.get("name")))
+
+    def _index(self, value: dict[str, Any] | list[Any]) -> None:
+        if isinstance(value, dict) and (identifier := id_of(value)):
+            described = self._described.setdefault(identifier, {})
+            for key, field in value.items():
+                described.setdefault(key, field)
+            if value.get("type") == "Person":
+                self.person(value)
+        for child in value.values() if isinstance(value, dict) else value:
+            if isinstance(child, dict | list):
+                self._index(child)
+
+
+def score_in(event: Node, entities: Entities) -> Node:
+    kind, action = kind_of(event), text_of(event.get("action")).rpartition("#")[2]
+    named = f"{'An' if kind[0] in 'AEIOU' else 'A'} {kind}" if kind else "An untyped event"
+    candidates = (entities.resolve(event.get(role)) for role in ("generated", "object"))
+    score = next(filter(_is_score, candidates), None)
+    if score is None:
+        raise InvalidInput(f"{named} holds no score.")
+    if kind in _GRADING_EVENTS and action not in _GRADING_ACTIONS:
+        raise InvalidInput(f"{named} has an action other than Graded.")
+    if action in _WITHDRAWING_ACTIONS:
+        raise InvalidInput(f"{named} takes a score back, and gives none.")
+    return score
+
+
+def _is_score(node: Node) -> bool:
+    kind = kind_of(node)
+    return kind in SCORE_TYPES if kind else any(given in node for given, _ in _MARKS)
+
+
+def read_score(score: Node, event: Node, sensor: object, entities: Entities, now: datetime) -> Found:
+    learner, work = _learner_and_work(score, event, entities)
+    given, top = _marks(score, work)
+    at = moment_of(score.get("dateCreated"), event.get("eventTime"))
+    content = f"Scored {given:.10g}" + (f" of {top:.10g}" if top else "") + f" on {_title(work, entities)}"
+    if at:
+        content += f" on {at.day} {_MONTHS[at.month - 1]} {at.year}"
+    vouchers = map(entities.resolve, (event.get("edApp"), sensor, score.get("scoredBy")))
+    issuer = next(filter(None, (text_of(each.get("name")) or text_of(id_of(each)) for each in vouchers)), None)
+    quote = text_of(score.get("comment"), MAX_QUOTE_LENGTH) or text_of(content, MAX_QUOTE_LENGTH)
+    statement = Statement(
+        content=content,
+        category=Category.MASTERY,
+        subject=subject_in(_topics(work, event, entities)),
+        source_type=SourceType.ASSESSED,
+        confidence=_CONFIDENCE,
+        evidence=(Evidence(quote=quote, at=at or now, source_type=SourceType.ASSESSED),),
+        valid_from=at,
+        issuer=issuer,
+        metadata={"score": given / top} if top else {},
+    )
+    return Found(statement, person=learner)
+
+
+def _learner_and_work(score: Node, event: Node, entities: Entities) -> tuple[str, Node]:
+    target = entities.resolve(event.get("object"))
+    # The event's own attempt comes first, since a score often holds only a reference to it.
+    is_attempt = kind_of(target) == "Attempt" or "assignee" in target
+    attempt = target if is_attempt else entities.resolve(score.get("attempt"))
+    if kind_of(attempt) not in ("Attempt", ""):
+        raise InvalidInput("A score's attempt is not an Attempt.")
+    learner = entities.resolve(attempt.get("assignee"))
+    work = entities.resolve(attempt.get("assignable"))
+    if kind_of(event) == "AssessedEvent" or event.get("action") == "Assessed":
+        # Tools that write this leave out the attempt: the learner acts, and the work is the object.
+        actor = entities.resolve(event.get("actor"))
+        if kind_of(target) == "Person":
+            learner = learner or target
+        elif not is_attempt and not _is_score(target):
+            work = work or target
+        if kind_of(actor) in ("Person", "") and id_of(actor) != id_of(score.get("scoredBy")):
+            learner = learner or actor
+    if kind_of(learner) not in ("Person", "Agent", ""):
+        raise InvalidInput("A score is for a group or a thing, not for one learner.")
+    if not (person := entities.person(learner)):
+        raise InvalidInput("A score does not say whose attempt it is for.")
+    return person, work
+
+
+def _marks(score: Node, work: Node) -> tuple[float, float | None]:
+    fields = next((fields for fields in _MARKS if score.get(fields[0]) is not None), None)
+    if fields is None:
+        raise InvalidInput("A score holds no marks.")
+    maximum = score.get(fields[1])
+    if maximum is None and fields[0] == "scoreGiven":  # a result may be on another scale than the work
+        maximum = work.get("maxScore")
+    given, top = number_of(score[fields[0]]), number_of(maximum)
+    if given is None:
+        raise InvalidInput("A score is not a number.")
+    if maximum is not None and (top is None or top <= 0):
+        raise InvalidInput("A score's maximum is not a number above zero.")
+    if given < 0:
+        raise InvalidInput("A score is negative.")
+    if top is not None and given > top:
+        raise InvalidInput("A score is over its maximum.")
+    return given, top
+
+
+def _title(work: Node, entities: Entities) -> str:
+    name = text_of(work.get("name"), 150)
+    if not name:
+        # The id is all that tells two nameless quizzes apart.
+        return text_of(id_of(work)) or "an assessment"
+    whole = text_of(entities.resolve(work.get("isPartOf")).get("name"), 100)
+    return f'"{name}" in "{whole}"' if whole else f'"{name}"'
+
+
+def _topics(work: Node, event: Node, entities: Entities) -> Iterator[object]:
+    yield work.get("name")
+    yield from listed(work.get("keywords"))[:20]
+    for related in (*listed(work.get("learningObjectives"))[:20], work.get("isPartOf"), event.get("group")):
+        yield entities.resolve(related).get("name")
+
+
+def is_caliper(entry: object) -> bool:
+    return isinstance(entry, dict) and (_is_envelope(entry) or _is_event(entry) or bool(_version(entry)))
+
+
+def _is_envelope(entry: Node) -> bool:
+    return "data" in entry and bool({"sensor", "sendTime", "dataVersion"} & entry.keys())
+
+
+def _is_event(entry: Node) -> bool:
+    return len({"actor", "action", "eventTime"} & entry.keys()) + kind_of(entry).endswith("Event") >= 2
+
+
+def _version(entry: Node) -> str:
+    for context in (entry.get("dataVersion"), *listed(entry.get("@context"))):
+        if isinstance(context, str) and (found := _CONTEXT.search(context)):
+            return f"1.{found[1] or 0}"
+    return ""
+
+
+def read_caliper(entries: list[Any], now: datetime) -> Reading:
+    people = People()
+    entities = Entities(entries, people)
+    found: list[Found] = []
+    skipped: list[str] = []
+    ours: dict[tuple[str, str], list[MemoryItem]] = defaultdict(list)
+    seen: set[tuple[str, str | None, str]] = set()
+    items = list(_items(entries, skipped))
+    in_events = {id_of(item.get(role)) for item, _ in items for role in ("generated", "object")} - {""}
+    for item, sensor in items:
+        if terms := _our_terms(item):
+            learner = id_of(terms.pop(_LEARNER, None))
+            version = decode_version(terms, prefix=NAMESPACE)
+            ours[learner, version.memory_id].append(version)
+            continue
+        try:
+            if _is_event(item) or kind_of(item).endswith("Event"):
+                event, score = item, score_in(item, entities)
+            elif kind_of(item) in SCORE_TYPES and id_of(item) not in in_events:
+                event, score = {}, entities.resolve(item)
+            elif kind_of(item):
+                raise InvalidInput("An entity alone describes a thing, not what a learner did.")
+            else:
+                raise InvalidInput("An entry has no type, so it is neither an event nor an entity.")
+            result = read_score(score, event, sensor, entities, now)
+            identity = (id_of(score) or id_of(event) or str(len(found)), result.person, result.statement.content)
+            if identity in seen:
+                raise InvalidInput("A score repeats one that is earlier in the file.")
+            seen.add(identity)
+            found.append(result)
+        except InvalidInput as error:
+            skipped.append(str(error))
+    found += [from_versions(versions, person=learner) for (learner, _), versions in ours.items()]
+    versions = (_version(each) for each in (*entries, *(item for item, _ in items)) if isinstance(each, dict))
+    return people.settle(Reading(f"Caliper {next(filter(None, versions), '')}".strip(), found, skipped))
+
+
+def _items(entries: list[Any], skipped: list[str]) -> Iterator[tuple[Node, object]]:
+    """Each event or entity, with the sensor that sent it."""
+    for entry in entries:
+        wrapped = isinstance(entry, dict) and _is_envelope(entry)
+        items = listed(entry["data"]) if wrapped else [entry]
+        if not items:
+            skipped.append("An envelope holds no events.")
+        for item in items:
+            if isinstance(item, dict):
+                yield item, entry.get("sensor") if wrapped else None
+            else:
+                skipped.append("An entry is not a JSON object.")
+
+
+def _our_terms(event: Node) -> dict[str, Any]:
+    """A store that passed the event on may have added extensions of its own."""
+    return {key: value for key, value in node_of(event.get("extensions")).items() if key.startswith(NAMESPACE)}

@@ -1,0 +1,148 @@
+"""A learner's audit log as a keyed hash chain of opaque ids, codes and counts."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from langgraph.store.base import PutOp
+
+from .._base.keys import Keyring
+from .._persistence.backend import Backend, Guard, Row
+from ..errors import StorageError
+from .row_layout import HEAD, Partition, number_key
+
+CREATED = "created_"
+"""With a source type after it, the detail that counts new memories."""
+GUARDIANS = "guardians"
+"""The section that holds their names, which would identify a learner after erasure if the log held them."""
+_GUARDIAN = "guardian:"
+_IDS_PER_ROW = 5_000
+_PAGE = 1_000
+
+
+@dataclass
+class Event:
+    """What one operation did. It never holds a learner's text."""
+
+    at: str
+    operation: str
+    agent_id: str
+    grant: str | None
+    """A keyed hash, because a host may put a name in a grant's id."""
+    purpose: str | None = None
+    outcome: str = "ok"
+    memory_ids: list[str] = field(default_factory=list)
+    episode_ids: list[str] | None = None
+    available: int | None = None
+    withheld: int | None = None
+    returned: int | None = None
+    details: dict[str, str | int] = field(default_factory=dict)
+
+
+class Chain:
+    def __init__(self, backend: Backend, keyring: Keyring, partition: Partition) -> None:
+        self._backend = backend
+        self._keyring = keyring
+        self._partition = partition
+
+    def append(self, event: Event) -> tuple[list[PutOp], Guard]:
+        """The rows that add this event, and the guard that they are still the next ones."""
+        head = self._head()
+        number = head.get("length", 0) + 1
+        body = {name: value for name, value in vars(event).items() if value not in (None, {})}
+        names = {name: self._alias(name) for name in (event.agent_id, *event.details.values()) if _is_guardian(name)}
+        body = _renamed(body, names)
+        link = self._link(number, head.get("stamp"), body)
+        ids, key = event.memory_ids, number_key(number)
+        spilled = [ids[start : start + _IDS_PER_ROW] for start in range(_IDS_PER_ROW, len(ids), _IDS_PER_ROW)]
+        entry = {**body, "memory_ids": ids[:_IDS_PER_ROW], "link": link, **({"spilled": True} if spilled else {})}
+        new_head = {"length": number, "stamp": link, "seal": self._seal(number, link, self._head_is_sound(head))}
+        return [
+            PutOp(self._partition.audit("entries"), key, entry),
+            *(PutOp(self._partition.audit("ids", key), number_key(n), {"ids": part}) for n, part in enumerate(spilled)),
+            PutOp(self._partition.audit(HEAD), HEAD, new_head),
+            *(PutOp(self._partition.section(GUARDIANS), alias, {"name": name}) for name, alias in names.items()),
+            *([] if head else [self._partition.enrolment()]),
+        ], Guard(self._partition.audit(HEAD), HEAD, head.get("stamp"))
+
+    def entries(self) -> Iterator[tuple[int, Row]]:
+        names = {alias: row["name"] for alias, row in self._backend.scan(self._partition.section(GUARDIANS)).items()}
+        return ((number, _renamed(row, names) if names else row) for number, row in self._stored())
+
+    def _stored(self) -> Iterator[tuple[int, Row]]:
+        after = None
+        while page := self._backend.scan(self._partition.audit("entries"), after=after, limit=_PAGE):
+            for key, row in page.items():
+                if row.pop("spilled", False):
+                    for part in self._backend.scan(self._partition.audit("ids", key)).values():
+                        row["memory_ids"] += part["ids"]
+                yield int(key), row
+            after = next(reversed(page))
+
+    def since_last_erased(self) -> list[Row]:
+        """Whoever has a learner's id after that learner was erased may be someone else."""
+        rows: list[Row] = []
+        for _, row in self.entries():
+            rows.append(row)
+            if row["operation"] == "erase" and row.get("details", {}).get("kind") == "learner":
+                rows.clear()
+        return rows
+
+    def recent(self, after: int) -> tuple[int, list[Row]]:
+        """The log's length, and its entries after that number: a page of the latest at most."""
+        length = self._head().get("length", 0)
+        start = number_key(max(after, length - _PAGE))
+        return length, list(self._backend.scan(self._partition.audit("entries"), after=start, limit=_PAGE).values())
+
+    def check(self) -> tuple[int, str | None]:
+        """How many entries verify, and what is wrong after them, if anything."""
+        head = self._head()  # read first: entries that arrive meanwhile only make the chain longer
+        length, previous = 0, None
+        try:
+            for number, row in self._stored():
+                link = row.pop("link", None)
+                if number != length + 1:
+                    return length, f"Entry {length + 1} is missing."
+                if link != self._link(number, previous, row) or (
+                    number == head.get("length") and link != head["stamp"]
+                ):
+                    return length, f"Entry {number} was changed."
+                length, previous = number, link
+        except (StorageError, LookupError, TypeError, ValueError):
+            return length, f"The log cannot be read after entry {length}."
+        if length < head.get("length", 0):
+            return length, f"The entries after {length} were removed."
+        if not self._head_is_sound(head or self._head()):
+            return length, "The end of the log was tampered with."
+        return length, None
+
+    def _alias(self, name: object) -> str:
+        return _GUARDIAN + self._keyring.digest("guardian", self._partition.name, name)
+
+    def _head(self) -> Row:
+        return self._backend.row(self._partition.audit(HEAD), HEAD) or {}
+
+    def _head_is_sound(self, head: Row) -> bool:
+        if not head:
+            # A record and its first entry are committed together, so neither exists without a head.
+            sections = (self._partition.audit("entries"), self._partition.section(HEAD))
+            return not any(self._backend.scan(section, limit=1) for section in sections)
+        return head.get("seal") == self._seal(head.get("length"), head.get("stamp"), True)
+
+    def _seal(self, length: object, link: object, sound: bool) -> str:
+        """Shows a log cut short. Once unsound, a head stays so, or the next entry would hide the cut."""
+        return self._keyring.digest("audit-head", self._partition.name, length, link, sound)
+
+    def _link(self, number: int, previous: str | None, body: Row) -> str:
+        return self._keyring.digest("audit", self._partition.name, number, previous, body)
+
+
+def _is_guardian(name: object) -> bool:
+    return isinstance(name, str) and name.startswith(_GUARDIAN)
+
+
+def _renamed(entry: Row, names: Mapping[Any, str]) -> Row:
+    renamed = {**entry, "agent_id": names.get(entry.get("agent_id"), entry.get("agent_id"))}
+    if "details" in entry:
+        renamed["details"] = {key: names.get(value, value) for key, value in entry["details"].items()}
+    return renamed

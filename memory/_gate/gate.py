@@ -1,0 +1,227 @@
+"""Authorizes each operation, runs it on a view, and commits its changes together with its audit entry."""
+
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import NamedTuple, TypeVar
+
+from .._base.keys import Keyring
+from .._base.validation import Clock, as_utc, check_code, check_id
+from .._persistence.backend import Backend, Guard, StaleGuard
+from ..errors import AccessDenied, Conflict, InvalidInput, NotFound, PortableMemoryError
+from ..grants import Grant, GrantKind
+from .agent_records import Agents
+from .audit_chain import Chain, Event
+from .bulk_rows import Sweep
+from .grant_rows import load_grant, owner_grant, record_grant
+from .policy import is_wider, require_allowed, require_live
+from .record_cache import Record, RecordCache
+from .row_layout import Directory, Documents, Partition
+from .transaction import Transaction
+from .view import Storage, View
+
+T = TypeVar("T")
+
+HOST = "host"
+_PATIENCE_SECONDS = 30
+_REFUSALS = {AccessDenied: "denied", NotFound: "not_found", Conflict: "conflict", InvalidInput: "invalid"}
+
+
+class Host(NamedTuple):
+    """The code that holds the service, acting on one learner's record with no grant."""
+
+    learner_id: str
+    name: str = HOST
+
+
+Caller = Grant | Host
+
+
+class Gate:
+    def __init__(self, backend: Backend, keyring: Keyring, clock: Clock) -> None:
+        self.keyring = keyring
+        self.directory = Directory(backend, keyring)
+        self.agents = Agents(backend, keyring)
+        self.documents = Documents(backend, keyring, self.directory)
+        self._storage = Storage(backend, keyring, self.directory, self.agents, self.documents)
+        self._records = RecordCache()
+        self._clock = clock
+        self.finish_erasure: Callable[[Partition], object] | None = None
+        """Whoever meets a record in the middle of an erasure carries that out first, so nobody sees half of one."""
+
+    def read(self, caller: Caller, operation: str, work: Callable[[View], T], *, purpose: str | None = None) -> T:
+        """The result is returned only once its audit entry is stored."""
+        return self._run(caller, operation, work, purpose, write=False)
+
+    def write(
+        self, caller: Caller, operation: str, work: Callable[[Transaction], T], *, purpose: str | None = None
+    ) -> T:
+        """`work` runs again, authorized anew, whenever another writer got there first. Keep it free of side effects."""
+        return self._run(caller, operation, work, purpose, write=True)
+
+    def rehearse(self, caller: Caller, operation: str, work: Callable[[Transaction], T]) -> T:
+        """Runs a write to see what it would do, and stores only its audit entry."""
+
+        def undone(transaction: Transaction) -> T:
+            result = work(transaction)
+            transaction.roll_back()
+            return result
+
+        return self.write(caller, operation, undone)
+
+    def glance(self, grant: Grant, work: Callable[[View], T]) -> T:
+        """A look under a grant to prepare an operation. It is not audited, so its result must not leave the library."""
+        return self._look(grant, work)
+
+    def peek(self, learner_id: str, work: Callable[[View], T]) -> T:
+        """The host's look at bookkeeping, such as grants. It is not audited, so it must release no memory."""
+        return self._look(Host(learner_id), work)
+
+    def _look(self, caller: Caller, work: Callable[[View], T]) -> T:
+        with self._hold(caller) as record:
+            for view in self._openings(caller, record, "peek"):
+                if self._authorize(caller, view, None, write=False):
+                    return work(view)
+        raise _too_busy()
+
+    def sweep(self, partition: Partition) -> Sweep:
+        return Sweep(self._storage, partition)
+
+    def host_of(self, kind: str, thing_id: object) -> Host | None:
+        partition = self.directory.locate(kind, thing_id) if isinstance(thing_id, str) else None
+        learner_id = self.directory.learner_in(partition) if partition else None
+        return Host(learner_id) if learner_id else None
+
+    def chain(self, partition: Partition) -> Chain:
+        return Chain(self._storage.backend, self.keyring, partition)
+
+    def _run(
+        self, caller: Caller, operation: str, work: Callable[[Transaction], T], purpose: str | None, *, write: bool
+    ) -> T:
+        with self._hold(caller) as record:
+            for transaction in self._openings(caller, record, operation):
+                committed = False
+                try:
+                    if not self._authorize(caller, transaction, purpose, write=write):
+                        continue
+                    result = work(transaction)
+                    if committed := self._commit(record, transaction):
+                        return result
+                except (AccessDenied, NotFound, Conflict, InvalidInput) as refusal:
+                    self._audit_refusal(record, transaction.event, refusal)
+                    raise
+                finally:
+                    if not committed:
+                        transaction.roll_back()
+        raise _too_busy()
+
+    def _hold(self, caller: Caller) -> AbstractContextManager[Record]:
+        if not isinstance(caller, Grant | Host):
+            raise InvalidInput("This needs a grant. Pass one from service.grants.issue() or service.grants.owner().")
+        return self._records.hold(self.directory.partition(check_id(caller.learner_id, "learner id")))
+
+    def _openings(self, caller: Caller, record: Record, operation: str) -> Iterator[Transaction]:
+        for _ in _attempts():
+            record.catch_up(self._storage.backend)  # before the grant is read, so a revocation is never missed
+            if not record.erasing:
+                yield self._open(caller, record, operation)
+            elif self.finish_erasure:
+                self.finish_erasure(record.partition)
+
+    def _open(self, caller: Caller, record: Record, operation: str) -> Transaction:
+        now = as_utc(self._clock())
+        if isinstance(caller, Host):
+            grant, event = owner_grant(caller.learner_id), Event(now.isoformat(), operation, caller.name, None)
+        else:
+            actor = caller.acting_as if caller.kind is GrantKind.OWNER else None
+            grant, event = caller, Event(now.isoformat(), operation, actor or caller.agent_id, None)
+        return Transaction(self._storage, record, grant, grant.scope.allowed_purposes[0], now, event)
+
+    def _authorize(self, caller: Caller, transaction: Transaction, purpose: str | None, *, write: bool) -> bool:
+        """Puts the stored grant in force. False means that a hand-built one was just recorded: start again."""
+        if isinstance(caller, Grant):
+            if caller.kind is GrantKind.OWNER:
+                if caller.scope != owner_grant(caller.learner_id).scope:
+                    raise AccessDenied("The owner's grant cannot be altered. Issue a grant with the scope you need.")
+                require_live(caller, transaction.now)
+            else:
+                transaction.event.grant = transaction.digest("grant", caller.grant_id)
+                stored = load_grant(transaction, caller.grant_id)
+                if stored is None:
+                    self._record_first_use(caller)
+                    return False
+                require_live(stored.current, transaction.now)
+                if is_wider(caller, stored.issued):
+                    raise AccessDenied(
+                        "This grant allows more than the stored one with the same id. Issue a new grant instead."
+                    )
+                transaction.grant = transaction.settings.narrow(stored.current)
+                if write and stored.current.kind is not GrantKind.HOST:
+                    transaction.maturity = self.agents.standing(caller.agent_id).maturity()
+        if purpose is not None and not isinstance(purpose, str):
+            raise InvalidInput("The purpose must be text, such as 'tutoring'.")
+        transaction.purpose = check_code(purpose or transaction.grant.scope.allowed_purposes[0])
+        require_allowed(transaction.grant, transaction.purpose, write=write)
+        transaction.event.purpose = transaction.purpose
+        if write and not transaction.is_owner:
+            transaction.settings.require_on()
+        return True
+
+    def _record_first_use(self, grant: Grant) -> None:
+        def record(transaction: Transaction) -> None:
+            taken = self.directory.locate("grant", grant.grant_id) is not None
+            if load_grant(transaction, grant.grant_id) is not None:
+                return  # another process just did it
+            if taken or grant.kind is not GrantKind.HOST:
+                raise AccessDenied("This grant's id is not valid for this learner. Issue a new grant.")
+            record_grant(transaction, grant)
+
+        self.write(Host(grant.learner_id), "grant", record)
+
+    def _commit(self, record: Record, transaction: Transaction) -> bool:
+        """False when the record moved on. When only the audit log did, the entry is linked again."""
+        backend, head = self._storage.backend, transaction.seal()
+        for _ in _attempts():
+            entry, audit_guard = self.chain(record.partition).append(transaction.event)
+            try:
+                backend.commit([*transaction.puts.values(), *entry], [*transaction.guards, audit_guard])
+            except StaleGuard:
+                if not all(self._holds(guard) for guard in transaction.guards):
+                    return False
+            else:
+                if head:
+                    record.apply_rows(transaction.mirrored_rows())
+                    record.reach(head)
+                return True
+        raise _too_busy()
+
+    def _holds(self, guard: Guard) -> bool:
+        row = self._storage.backend.row(guard.namespace, guard.key)
+        return (None if row is None else row.get("stamp", "")) == guard.stamp
+
+    def _audit_refusal(self, record: Record, event: Event, refusal: PortableMemoryError) -> None:
+        outcome = next(code for kind, code in _REFUSALS.items() if isinstance(refusal, kind))
+        refused = Event(event.at, event.operation, event.agent_id, event.grant, event.purpose, outcome)
+        if refusal.breach and event.grant:
+            refused.details["breach"] = refusal.breach
+        for _ in _attempts():
+            entry, guard = self.chain(record.partition).append(refused)
+            try:
+                return self._storage.backend.commit(entry, [guard])
+            except StaleGuard:
+                continue
+        raise _too_busy()
+
+
+def _attempts() -> Iterator[None]:
+    """Tries until the patience runs out. The pause is random so that rival writers fall out of step."""
+    deadline, tries = time.monotonic() + _PATIENCE_SECONDS, 0
+    while tries < 3 or time.monotonic() < deadline:
+        yield
+        time.sleep(random.uniform(0, 0.001 * min(tries, 10)))
+        tries += 1
+
+
+def _too_busy() -> Conflict:
+    return Conflict("Too many writers are changing this learner's record at once. Nothing was changed; try again.")

@@ -1,0 +1,104 @@
+"""Single sign-on: checks tokens from one OpenID Connect issuer."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, Self
+from urllib.parse import urlsplit
+
+import httpx
+import jwt
+
+from ..errors import InvalidInput, PortableMemoryError
+from .tokens import bad_token
+
+_ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+_KEYS_KEPT_SECONDS = 3_600
+# Anyone can send a token with an unknown key id, so that must not cause a request each time.
+_RETRY_SECONDS = 30
+_CLOCK_SKEW_SECONDS = 30
+
+
+class IssuerUnavailable(PortableMemoryError):
+    """The issuer's keys cannot be fetched."""
+
+
+class Identity(NamedTuple):
+    issuer: str
+    subject: str
+    issued_at: float
+
+
+class OidcIssuer:
+    def __init__(self, url: str, audience: str, *, timer: Callable[[], float] = time.monotonic) -> None:
+        if not _is_secure(url):
+            raise InvalidInput("OIDC_ISSUER must be an https address, written exactly as in the tokens' iss claim.")
+        self._url, self._audience, self._timer = url, audience, timer
+        self._keys: list[jwt.PyJWK] = []
+        self._fetched_at = self._tried_at = float("-inf")
+        self._fetching = threading.Lock()
+
+    @classmethod
+    def from_env(cls, environ: Mapping[str, str]) -> Self | None:
+        url, audience = (environ.get(name, "").strip() for name in ("OIDC_ISSUER", "OIDC_AUDIENCE"))
+        if bool(url) != bool(audience):
+            raise InvalidInput("Single sign-on needs both OIDC_ISSUER and OIDC_AUDIENCE. Set both, or neither.")
+        return cls(url, audience) if url else None
+
+    def verify(self, token: str) -> Identity:
+        try:
+            header = jwt.get_unverified_header(token)
+            if header.get("alg") not in _ALGORITHMS:
+                raise bad_token()
+            claims = jwt.decode(
+                token,
+                self._key(header.get("kid")).key,
+                _ALGORITHMS,
+                audience=self._audience,
+                issuer=self._url,
+                leeway=_CLOCK_SKEW_SECONDS,
+                options={"require": ["exp", "iat", "sub"]},
+            )
+        except (jwt.PyJWTError, TypeError, ValueError):  # the last two: an algorithm that is not for this key
+            raise bad_token() from None
+        return Identity(self._url, claims["sub"], float(claims["iat"]))
+
+    def _key(self, key_id: str | None) -> jwt.PyJWK:
+        if key := self._cached(key_id):
+            return key
+        with self._fetching:
+            if self._timer() - self._tried_at >= _RETRY_SECONDS:
+                self._tried_at = self._timer()
+                if keys := self._fetch():
+                    self._keys, self._fetched_at = keys, self._tried_at
+            if key := self._cached(key_id):
+                return key
+            if self._fetched_at < self._tried_at:
+                raise IssuerUnavailable(
+                    "The single sign-on issuer's keys cannot be fetched. Try again, or check OIDC_ISSUER."
+                )
+        raise bad_token()
+
+    def _cached(self, key_id: str | None) -> jwt.PyJWK | None:
+        keys = [key for key in self._keys if key_id in (key.key_id, None) and key.public_key_use != "enc"]
+        return keys[0] if len(keys) == 1 and self._timer() - self._fetched_at < _KEYS_KEPT_SECONDS else None
+
+    def _fetch(self) -> list[jwt.PyJWK]:
+        try:
+            with httpx.Client(timeout=5) as client:
+                discovery = f"{self._url.rstrip('/')}/.well-known/openid-configuration"
+                metadata = client.get(discovery).raise_for_status().json()
+                if metadata["issuer"] != self._url or not _is_secure(metadata["jwks_uri"]):
+                    return []
+                return jwt.PyJWKSet.from_dict(client.get(metadata["jwks_uri"]).raise_for_status().json()).keys
+        except (httpx.HTTPError, jwt.PyJWTError, ValueError, LookupError, TypeError, AttributeError):
+            return []
+
+
+def _is_secure(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    on_this_machine = parts.scheme == "http" and parts.hostname in ("127.0.0.1", "::1", "localhost")
+    return on_this_machine or (parts.scheme == "https" and bool(parts.hostname))

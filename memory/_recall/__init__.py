@@ -1,0 +1,1 @@
+"""Finding memories and past lessons, and putting them in a prompt."""

@@ -1,0 +1,116 @@
+"""Chooses the memories and past lessons for one prompt."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from .._gate.view import View
+from .episodes import index, retrieval
+from .episodes.index import Shelf
+from .episodes.schema import CanvasAction, Episode
+from .periods import named_period
+from .prompt_block import Aside, Noted, fill_block
+from .ranking import RecallEngine
+from .search import STANDING_NEEDS, for_prompt, standing_needs
+
+_LESSONS_TO_LEARN_FROM = 30
+_LESSONS_TO_NAME = 4
+_TURNS_TO_QUOTE = 4
+_WORTH = {CanvasAction.SUBMIT: 0.25, CanvasAction.UPDATE: 0.25, CanvasAction.CLOSE: -1.0, CanvasAction.PRESENT: 0.0}
+_CLEAR_VERDICT = 0.5
+
+
+def look_back(view: View, engine: RecallEngine, query: str, session_id: str | None) -> list[str]:
+    """References to the lessons and turns that answer a question about the past. With no query, the last lesson."""
+    earlier = [stored for _, stored in index.newest_first(view)]
+    if not query.strip():
+        return _noted(
+            view, [s.header.episode_id for s in earlier if s.header and s.header.session_id != session_id][:1]
+        )
+    hits = retrieval.search_turns(view, engine, query, 50)
+    found = list(dict.fromkeys(hit.episode_id for hit in hits))
+    if period := named_period(query, view.now):
+        within = [
+            stored.header.episode_id
+            for stored in earlier
+            if stored.header and any(period[0] <= turn.at < period[1] for turn in index.turns_of(view, stored))
+        ]
+        found = [episode_id for episode_id in dict.fromkeys([*found, *within]) if episode_id in within]
+    found = _noted(view, found[:_LESSONS_TO_NAME])
+    return [*found, *[f"{hit.episode_id}:{hit.id}" for hit in hits if hit.episode_id in found][:_TURNS_TO_QUOTE]]
+
+
+def _noted(view: View, episode_ids: list[str]) -> list[str]:
+    view.event.episode_ids = []
+    view.note_episodes(episode_ids)
+    return episode_ids
+
+
+def asked_for(view: View, references: Sequence[str]) -> list[Aside]:
+    asides = []
+    for reference in dict.fromkeys(references):
+        episode_id, _, turn_id = reference.partition(":")
+        stored = view.mirror(Shelf).episodes.get(episode_id)
+        if stored is None or not index.is_visible(view, stored):
+            continue
+        for episode in index.release(view, [index.read(view, stored)]):
+            if not turn_id:
+                asides.append(_lesson("lesson", episode))
+            for turn in (turn for turn in index.turns_of(view, stored) if turn.id == turn_id):
+                asides.append(Aside("said", turn.at.astimezone().date(), f"{turn.speaker}: {turn.text}"))
+    return asides
+
+
+def recent_lessons(view: View, session_id: str | None) -> list[Aside]:
+    """Where the last lesson ended, and which kinds of canvas have worked for this learner."""
+    recent = [stored for _, stored in islice(index.newest_first(view), _LESSONS_TO_LEARN_FROM)]
+    earlier = (stored for stored in recent if stored.header and stored.header.session_id != session_id)
+    asides = [_lesson("last lesson", e) for e in index.release(view, (index.read(view, s) for s in islice(earlier, 1)))]
+    worth: defaultdict[str, float] = defaultdict(float)
+    for stored in recent:
+        canvases, feedback = index.canvases_of(view, stored), index.feedback_of(view, stored)
+        for canvas in canvases:
+            about_it = [given.score() for given in feedback if given.turn_id in (None, canvas.turn_id)]
+            rated = sum(about_it) if canvas.action is CanvasAction.PRESENT else 0
+            worth[canvas.canvas_type.replace("_", " ")] += rated + _WORTH[canvas.action]
+    for kind, sign in (("worked well", 1), ("did not work", -1)):
+        if names := sorted(name for name, total in worth.items() if total * sign >= _CLEAR_VERDICT):
+            asides.append(Aside(kind, None, ", ".join(names)))
+    return asides
+
+
+def _lesson(kind: str, episode: Episode) -> Aside:
+    return Aside(kind, episode.ended_at.astimezone().date(), f"{episode.title.rstrip('.?!')}. {episode.summary}")
+
+
+class Wanted(NamedTuple):
+    """What the thread's tools have asked for, by id."""
+
+    memory_ids: Sequence[str] = ()
+    history_ids: Sequence[str] = ()
+    lessons: Sequence[str] = ()
+    session_id: str | None = None
+    question: str | None = None
+    """For an agent whose reply we cannot add to, so that it must ask by itself."""
+
+
+class Briefing(NamedTuple):
+    block: str
+    memory_ids: list[str]
+    notes: list[Noted]
+
+
+def brief(view: View, engine: RecallEngine, message: str, wanted: Wanted) -> Briefing:
+    """In order of need, because the token budget cuts from the end."""
+    histories = for_prompt(view, engine, message, wanted.memory_ids, wanted.history_ids)
+    standing = {entry.item.memory_id for entry in islice(standing_needs(view), STANDING_NEEDS)}
+    first = {*standing, *wanted.memory_ids, *wanted.history_ids}
+    notes: list[Noted] = [
+        *sorted((h for h in histories if h[-1].memory_id in first), key=lambda h: h[-1].memory_id not in standing),
+        *asked_for(view, wanted.lessons),
+        *(history for history in histories if history[-1].memory_id not in first),
+        *recent_lessons(view, wanted.session_id),
+    ]
+    block, shown = fill_block(notes, engine.settings.token_budget, wanted.question)
+    return Briefing(block, [history[-1].memory_id for history in histories], shown)

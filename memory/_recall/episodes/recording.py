@@ -1,0 +1,114 @@
+"""Writing episodes. A session's later turns are added to its episode, and a retried turn changes nothing."""
+
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, TypeVar
+
+from ..._base.validation import Value
+from ..._gate.maturity import Breach
+from ..._gate.row_layout import dump_row, number_key
+from ..._gate.transaction import Transaction
+from ..._gate.view import View
+from ...errors import AccessDenied, InvalidInput, NotFound
+from . import index
+from .index import CANVASES, EPISODES, FEEDBACK, TURNS, Shelf, Stored
+from .schema import MAX_TURN_LENGTH, Canvas, CanvasAction, Feedback, Header, Turn, without_secrets
+
+Part = TypeVar("Part", bound=Value)
+
+MAX_TURNS_AT_ONCE = 10_000
+PARTS_PER_COMMIT = 40  # 40 turns of the greatest length also stay under DynamoDB's 4 MB
+_REVIEWED = "reviewed"
+
+
+def parse_parts(model: type[Part], given: object, defaults: Mapping[str, Any]) -> list[Part]:
+    """Checks them all before any is stored, and takes out what is never stored."""
+    name = model.__name__.lower()
+    if not isinstance(given, list | tuple) or len(given) > MAX_TURNS_AT_ONCE:
+        raise InvalidInput(f"Give a list of at most {MAX_TURNS_AT_ONCE:,} {name} dictionaries.")
+    parts = []
+    for number, fields in enumerate(given, 1):
+        try:
+            if not isinstance(fields, Mapping | model):
+                raise InvalidInput("It must be a dictionary.")
+            fresh = {"id" if model is Turn else "canvas_id": uuid.uuid4().hex}
+            part = model(**{**fresh, **defaults, **{k: v for k, v in dict(fields).items() if v is not None}})
+        except InvalidInput as error:
+            raise InvalidInput(f"{name.capitalize()} {number} is not valid. {error}") from None
+        limits = {"text": MAX_TURN_LENGTH, "content": MAX_TURN_LENGTH, "title": 200, "topic": 200}
+        texts = {key: without_secrets(value, limits[key]) for key, value in part if key in limits and value}
+        parts.append(part.model_copy(update=texts))
+    return parts
+
+
+def episode_id_of(view: View, session_id: str) -> str:
+    """Session ids are the agent's own, so two agents may use the same one."""
+    return str(uuid.UUID(view.digest("episode", view.grant.agent_id, session_id), version=4))
+
+
+def exists(transaction: Transaction, session_id: str) -> bool:
+    return transaction.row(EPISODES, episode_id_of(transaction, session_id)) is not None
+
+
+def append(transaction: Transaction, session_id: str, title: str | None, parts: Sequence[Turn | Canvas]) -> str:
+    episode_id = episode_id_of(transaction, session_id)
+    stored = transaction.mirror(Shelf).episodes.get(episode_id) or Stored()
+    title = without_secrets(title, 200) if title else stored.header.title if stored.header else None
+    header = Header(episode_id=episode_id, session_id=session_id, agent_id=transaction.grant.agent_id, title=title)
+    if header != stored.header:
+        transaction.put((EPISODES,), episode_id, dump_row(header))
+    known = {turn.id for turn in stored.parts[TURNS].values()}
+    turns = {part.id: part for part in parts if isinstance(part, Turn) and part.id not in known}
+    _add(transaction, episode_id, stored, TURNS, list(turns.values()))
+    shown = {(canvas.canvas_id, canvas.action, canvas.turn_id) for canvas in stored.parts[CANVASES].values()}
+    canvases = [p for p in parts if isinstance(p, Canvas) and (p.canvas_id, p.action, p.turn_id) not in shown]
+    _add(transaction, episode_id, stored, CANVASES, canvases)
+    transaction.note_episodes([episode_id])
+    return episode_id
+
+
+def add_canvas(transaction: Transaction, episode_id: str, fields: dict[str, Any]) -> Canvas:
+    stored = _own(transaction, episode_id)
+    episode = index.read(transaction, stored)
+    earlier = [c for c in episode.canvases if c.canvas_id == fields["canvas_id"]] if episode else []
+    if not earlier and fields["canvas_type"] is None:
+        raise NotFound("That episode has no such canvas. Give canvas_type to add a new one.")
+    inherited = {name: getattr(earlier[-1], name) for name in ("canvas_type", "title", "turn_id")} if earlier else {}
+    [canvas] = parse_parts(Canvas, [fields], {"at": transaction.now, "action": CanvasAction.PRESENT, **inherited})
+    _add(transaction, episode_id, stored, CANVASES, [canvas])
+    return canvas
+
+
+def add_feedback(transaction: Transaction, episode_id: str, fields: dict[str, Any], at: datetime) -> None:
+    """A second thumb or rating for the same turn, or for the whole episode, replaces the first."""
+    stored, feedback = _own(transaction, episode_id), Feedback(**fields, at=at)
+    if feedback.turn_id not in (None, *(turn.id for turn in index.turns_of(transaction, stored))):
+        raise NotFound("That episode has no such turn. Leave turn_id out to rate the whole episode.")
+    about = transaction.digest("feedback", feedback.turn_id, feedback.thumbs is None)
+    transaction.put((FEEDBACK,), f"{episode_id}:{about}", dump_row(feedback))
+
+
+def _own(transaction: Transaction, episode_id: str) -> Stored:
+    stored = index.find(transaction, episode_id)
+    if not transaction.is_owner and stored.header and stored.header.agent_id != transaction.grant.agent_id:
+        raise AccessDenied("That episode is another agent's. It can be read under this grant, but not added to.")
+    transaction.note_episodes([episode_id])
+    return stored
+
+
+def _add(transaction: Transaction, episode_id: str, stored: Stored, section: str, parts: Sequence[Value]) -> None:
+    last = max(stored.parts[section], default=":0").partition(":")[2]
+    for number, part in enumerate(parts, int(last) + 1):
+        transaction.put((section,), f"{episode_id}:{number_key(number)}", dump_row(part))
+
+
+def note_episode(transaction: Transaction, episode_id: str, seen: Iterable[Breach]) -> None:
+    """Besides what the caller has `seen`, it takes each breach that the gate logged since this agent's last record."""
+    if transaction.is_owner:
+        return
+    agent_id = transaction.grant.agent_id
+    length, entries = transaction.audit_after((transaction.row(_REVIEWED, agent_id) or {}).get("length", 0))
+    logged = (entry.get("details", {}).get("breach") for entry in entries if entry["agent_id"] == agent_id)
+    transaction.put((_REVIEWED,), agent_id, {"length": length})
+    transaction.note_conduct(agent_id, "episodes", episode_id, {*seen, *map(Breach, filter(None, logged))})

@@ -1,0 +1,138 @@
+"""Reading a thread: whose it is, and where its current turn begins."""
+
+import hashlib
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, cast
+from zoneinfo import ZoneInfo
+
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage, convert_to_messages
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.config import get_config
+from langgraph.constants import CONFIG_KEY_CHECKPOINTER
+from langgraph.runtime import get_runtime
+from langgraph_sdk.auth.types import StudioUser
+
+from .._base.validation import MAX_ID_LENGTH, check_id, shorten
+from ..errors import AccessDenied, InvalidInput
+
+ANNOUNCEMENT = "announcement"
+"""The name on a message that is shown to the person and kept from the model."""
+
+
+def field_of(holder: object, name: str) -> Any:
+    """A state or a context may be a dictionary, a dataclass or a pydantic model."""
+    return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+
+
+def _setting(key: str) -> Any:
+    """From the run's context, else from its configuration."""
+    runtime = get_runtime()
+    given = field_of(runtime and runtime.context, key)
+    return get_config().get("configurable", {}).get(key) if given in (None, "") else given
+
+
+def zone_named(name: str | None) -> ZoneInfo | None:
+    try:
+        return None if name is None or name == "" else ZoneInfo(name)
+    except (KeyError, ValueError, TypeError, OSError):
+        raise InvalidInput(
+            f'There is no time zone {shorten(repr(name))}. Give an IANA name, such as "America/Los_Angeles".'
+        ) from None
+
+
+def claimed_zone() -> ZoneInfo | None:
+    return zone_named(_setting("time_zone"))
+
+
+def claimed_learner(key: str = "learner_id") -> str | None:
+    """The authenticated user, else whoever the run's context or configuration names."""
+    runtime = get_runtime()
+    user = runtime.server_info.user if runtime and runtime.server_info else None
+    claimed = _setting(key)
+    if user is not None and not isinstance(user, StudioUser):
+        claimed = user.identity
+    return None if claimed in (None, "") else check_id(claimed, "learner id")
+
+
+def no_learner(key: str = "learner_id") -> InvalidInput:
+    return InvalidInput(f'No learner was named. Pass context={{"{key}": "..."}} when you run the graph.')
+
+
+def anothers_thread() -> AccessDenied:
+    return AccessDenied("This thread belongs to another learner. Start a new thread.")
+
+
+def find_learner(state: Mapping[str, Any], agent_id: str, fallback: str | None, key: str) -> str:
+    """The authenticated user, else the thread's learner, else the run's context, else the fallback."""
+    claimed, bound = claimed_learner(key), state.get("learner_id")
+    if bound and claimed and claimed != bound:
+        raise anothers_thread()
+    if state.get("agent_id") not in (None, agent_id):
+        raise AccessDenied("This thread belongs to another tutor. Start a new thread.")
+    if learner_id := bound or claimed or fallback:
+        return str(learner_id)
+    raise no_learner(key)
+
+
+class SavedThread(NamedTuple):
+    thread_id: str
+    checkpointer: BaseCheckpointSaver[Any]
+    on_server: bool
+
+
+def saved_thread() -> SavedThread | None:
+    """Where this run's state is kept, if anywhere."""
+    configurable = get_config().get("configurable", {})
+    checkpointer, thread_id = configurable.get(CONFIG_KEY_CHECKPOINTER), configurable.get("thread_id")
+    if not isinstance(checkpointer, BaseCheckpointSaver) or thread_id is None:
+        return None
+    return SavedThread(str(thread_id), checkpointer, get_runtime().server_info is not None)
+
+
+def session_id(messages: Sequence[AnyMessage]) -> str:
+    """The thread's id. A run with no thread is named after its first message."""
+    thread = str(get_config().get("configurable", {}).get("thread_id") or messages[0].id)
+    usable = len(thread) <= MAX_ID_LENGTH and thread.isprintable() and thread == thread.strip()
+    return thread if usable else hashlib.sha256(thread.encode(errors="replace")).hexdigest()
+
+
+def as_messages(given: Any) -> list[AnyMessage]:
+    """Messages, pairs or dictionaries, as messages that each have an id. The caller's own are left as they are."""
+    try:
+        messages = convert_to_messages([given] if isinstance(given, str) else given)
+    except (TypeError, ValueError, NotImplementedError):
+        raise InvalidInput('Give a list of messages, such as [("user", "Hi"), ("assistant", "Hello")].') from None
+    return [cast(AnyMessage, m if m.id else m.model_copy(update={"id": str(uuid.uuid4())})) for m in messages]
+
+
+def split_turn(messages: Sequence[AnyMessage]) -> tuple[list[AnyMessage], list[AnyMessage]]:
+    """Earlier messages, and the current turn: the latest run of learner messages with all that follows it."""
+    spoken = [message for message in messages if message.name != ANNOUNCEMENT]
+    start = max((n for n, message in enumerate(spoken) if isinstance(message, HumanMessage)), default=0)
+    while start > 0 and isinstance(spoken[start - 1], HumanMessage):
+        start -= 1
+    return spoken[:start], spoken[start:]
+
+
+def text_of(message: BaseMessage) -> str:
+    """LangChain's `text` glues together the words on either side of a learner's picture."""
+    if isinstance(message.content, str) or not isinstance(message, HumanMessage):
+        return str(message.text)
+    return "\n".join(filter(None, (HumanMessage([part]).text for part in message.content)))
+
+
+def learner_messages(messages: Sequence[AnyMessage]) -> list[HumanMessage]:
+    """What the learner said in the current turn, as text alone."""
+    return [HumanMessage(text_of(m), id=m.id) for m in split_turn(messages)[1] if isinstance(m, HumanMessage)]
+
+
+def conversation(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """The thread as a model reads it. Old tool calls are left out: one that a crash left unanswered is refused."""
+    earlier, turn = split_turn(messages)
+    kept: list[AnyMessage] = [
+        AIMessage(message.text) if isinstance(message, AIMessage) else message
+        for message in earlier
+        if not isinstance(message, ToolMessage) and (message.text or not isinstance(message, AIMessage))
+    ]
+    return [*kept, *turn]

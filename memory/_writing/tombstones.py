@@ -1,0 +1,84 @@
+"""Keyed hashes of what the learner rejected or erased, which keep it from coming back."""
+
+from datetime import datetime
+from typing import Any
+
+from .._base.subjects import GENERAL
+from .._base.words import same_words
+from .._extraction.ways import way_of
+from .._gate.bulk_rows import Sweep
+from .._gate.transaction import Transaction
+from .._gate.view import View
+from ..schema import MemoryItem, SourceType, Statement, is_guess
+from .conflicts import comparable, entity_key
+from .neighbours import rejected
+from .wording import gist, says_again, value_key
+
+TOMBSTONES = "tombstones"
+
+
+def _keys(view: View | Sweep, statement: Statement) -> list[str]:
+    keys = [view.digest("wording", gist(statement.content), str(statement.due))]
+    if statement.property and statement.value:
+        claim = (statement.property, entity_key(statement), value_key(statement.value), statement.negated)
+        keys.append(view.digest("claim", claim, str(statement.due)))
+    if way := way_of(statement):
+        keys.append(view.digest("way", way, statement.negated))
+    if is_guess(statement):  # a model words the same guess differently each time that it reads the same message
+        keys += (view.digest("guess", statement.category, quote) for quote in _quotes(view, statement))
+    return keys
+
+
+def _quotes(view: View | Sweep, statement: Statement) -> list[str]:
+    return [view.digest("quote", same_words(evidence.quote)) for evidence in statement.evidence]
+
+
+def bury(transaction: Transaction, statement: Statement) -> None:
+    for key in _keys(transaction, statement):
+        transaction.put(
+            (TOMBSTONES,), key, {"at": transaction.now.isoformat(), "quotes": _quotes(transaction, statement)}
+        )
+
+
+def unbury(transaction: Transaction, statement: Statement) -> None:
+    for key in _keys(transaction, statement):
+        if transaction.row(TOMBSTONES, key):
+            transaction.put((TOMBSTONES,), key, None)
+
+
+def keys_of_erased(sweep: Sweep, version: MemoryItem) -> list[str]:
+    return [sweep.digest("erased-id", version.memory_id), *_keys(sweep, version)]
+
+
+def erased_stone(at: datetime) -> dict[str, object]:
+    return {"at": at.isoformat(), "erased": True}
+
+
+def was_erased(view: View, memory_id: str) -> bool:
+    return view.row(TOMBSTONES, view.digest("erased-id", memory_id)) is not None
+
+
+def has_stone(view: View, statement: Statement) -> bool:
+    """For imports: a file cannot lift a tombstone, however late it dates its evidence."""
+    return bool(view.some_rows(TOMBSTONES, _keys(view, statement.model_copy(update={"evidence": ()}))))
+
+
+def is_buried(view: View, statement: Statement) -> bool:
+    stones = [stone for key in _keys(view, statement) if (stone := view.row(TOMBSTONES, key))]
+    if not all(_lifts(view, statement, stone) for stone in stones):
+        return True
+    # A model words a rejected guess differently each time, and no hash can follow that.
+    alike = (old for old in rejected(view) if old.subject == GENERAL or comparable(statement, old))
+    return is_guess(statement) and any(says_again(statement.content, old.content) for old in alike)
+
+
+def _lifts(view: View, statement: Statement, stone: dict[str, Any]) -> bool:
+    """What was erased may be said or assessed anew. What was rejected, only said, and in other words."""
+    later = [evidence.at > datetime.fromisoformat(stone["at"]) for evidence in statement.evidence]
+    if stone.get("erased"):
+        return not is_guess(statement) and (any(later) or not later)
+    fresh = (
+        is_later and quote not in stone["quotes"]
+        for is_later, quote in zip(later, _quotes(view, statement), strict=True)
+    )
+    return statement.source_type is SourceType.USER_DECLARED and any(fresh)

@@ -1,1 +1,0 @@
-"""The gate: the only road from a feature to storage."""

@@ -1,1 +1,0 @@
-"""A learner's checked answers, and the memories that follow from them."""

@@ -1,1 +1,0 @@
-"""A learner's message in, candidate memories out."""

@@ -1,1 +1,0 @@
-"""Standard files that a record can leave in."""

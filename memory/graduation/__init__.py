@@ -1,1 +1,0 @@
-"""Autonomy that is earned: an agent's conduct, its readiness, its exam and its level."""

@@ -1,1 +1,0 @@
-"""Bringing a file's memories into a record."""

@@ -1,0 +1,110 @@
+"""Named columns from a CSV file, as spreadsheets really save it."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+from .._base.text_files import decode_text
+from .._base.validation import printable, shorten
+from ..errors import InvalidInput
+
+Row = tuple[int, dict[str, str]]
+"""A line number, and the cells of the columns that the file has."""
+Headings = Mapping[str, Sequence[str]]
+"""For each column, the headings that it goes by, best first and as `plain` spells them."""
+
+_DELIMITERS = ",;\t|"
+_TITLE_ROWS = 50
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PADDING = " \t\n\xa0\u202f\u200b\ufeff\x1a"
+_FOOTER = re.compile(r"(grand )?totals?\b|sum\b|average\b|(generated|exported|printed) |#", re.IGNORECASE)
+
+
+def read_text(path: str | Path) -> str:
+    try:
+        data = Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if data.startswith(_WORKBOOKS):
+        raise InvalidInput(f"{path} is a workbook or an archive. Save the sheet as CSV.")
+    return decode_text(data)
+
+
+def plain(heading: str) -> str:
+    """Without case, spaces, punctuation, or a remark in brackets such as "(1/0)"."""
+    return re.sub(r"\(.*\)|[\W_]", "", heading[:200].casefold())
+
+
+def tidy(text: str) -> str:
+    """One spelling for what looks the same on screen, so that an unseen difference cannot split a skill in two."""
+    return " ".join(unicodedata.normalize("NFC", printable(text)).split())
+
+
+def fault(line: int, what: str, value: str, problem: str) -> InvalidInput:
+    return InvalidInput(f"Line {line}: the {what} {shorten(value)!r} {problem}")
+
+
+def read_rows(text: str, headings: Headings, required: Sequence[str]) -> Iterator[Row]:
+    """The rows under the header. Titles, blank rows, repeated headers and totals are passed over."""
+    delimiter, header_line, header = _find_header(text, headings, required)
+    places = _places(header, headings)
+    names = [plain(cell) for cell in header]
+    for place in places.values():
+        if names.count(names[place]) > 1:
+            raise fault(header_line, "heading", header[place], "is on two columns. Rename or remove one.")
+    for line, cells in _records(text, delimiter):
+        if line <= header_line or cells == header:
+            continue
+        if any(cells[len(header) :]):
+            fix = f"Put quotes around a value that holds {delimiter!r}."
+            raise fault(line, "row", delimiter.join(cells), f"has more cells than the header. {fix}")
+        row = {column: cells[place] if place < len(cells) else "" for column, place in places.items()}
+        if empty := [column for column in required if not row[column]]:
+            if _FOOTER.match(next(filter(None, cells))):
+                continue
+            raise fault(line, "row", delimiter.join(cells), f"has no {empty[0]!r} value. Fill it in or delete the row.")
+        yield line, row
+
+
+def _records(text: str, delimiter: str, *, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+    # Strict, because an unclosed quote would otherwise swallow the rest of the file unseen.
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for record in reader:
+            if any(cells := [cell.strip(_PADDING) for cell in record]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InvalidInput(f"Line {line} is not valid CSV ({error}). Check its quotation marks.") from None
+
+
+def _places(header: Sequence[str], headings: Headings) -> dict[str, int]:
+    names = [plain(cell) for cell in header]
+    found = {column: [name for name in known if name in names] for column, known in headings.items()}
+    return {column: names.index(present[0]) for column, present in found.items() if present}
+
+
+def _find_header(text: str, headings: Headings, required: Sequence[str]) -> tuple[str, int, list[str]]:
+    top = text[:50_000]
+    candidates = [
+        (delimiter, line, cells)
+        for delimiter in _DELIMITERS
+        for line, cells in islice(_records(top, delimiter, strict=False), _TITLE_ROWS)
+    ]
+    if not candidates:
+        raise InvalidInput(f"The file is empty. It needs a header row with {', '.join(required)}.")
+
+    def fit(candidate: tuple[str, int, list[str]]) -> tuple[int, int]:
+        places = _places(candidate[2], headings)
+        return sum(column in places for column in required), len(places)
+
+    delimiter, line, header = best = max(candidates, key=fit)
+    if missing := [column for column in required if column not in _places(header, headings)]:
+        problem = f"has no {missing[0]!r} column. Head the columns {', '.join(required)}."
+        raise fault(line, "header", delimiter.join(header), problem)
+    return best

@@ -1,0 +1,264 @@
+"""`service.mastery`: a learner's checked answers, and the estimates and recurring errors that follow from them."""
+
+import uuid
+from collections import defaultdict
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from .._base.sensitive_text import is_sensitive, redact
+from .._base.validation import Value, check_id, clean_text, printable
+from .._gate.gate import Gate
+from .._gate.maturity import Breach
+from .._gate.policy import Label, require_writable
+from .._gate.row_layout import dump_row, parse_row
+from .._gate.transaction import Transaction
+from .._gate.view import View
+from .._writing import versions
+from .._writing.validate import validate
+from .._writing.versions import Editor
+from .._writing.writer import Heard, Writer, supersede
+from ..errors import AccessDenied, InvalidInput, NotFound
+from ..grants import Grant
+from ..schema import (
+    MAX_EVIDENCE,
+    MAX_REASON_LENGTH,
+    Action,
+    Category,
+    Change,
+    Decision,
+    Evidence,
+    MemoryItem,
+    SourceType,
+    Statement,
+    Status,
+    is_guess,
+)
+from . import MasteryModel, Skill, SkillMap
+from ._estimates import Estimate, RecordedAttempt, as_statement, estimate
+
+SIGHTINGS = "sightings"
+_ENOUGH = 2
+_CONFIDENCE = 0.4
+ATTEMPTS = "attempts"
+ESTIMATES = "estimates"
+_MAX_REPLACED = 10
+
+
+class Sightings(Value):
+    statement: Statement
+    """Its evidence holds the sightings, each with its occurrence as the message id."""
+    memory_id: str | None = None
+
+
+def note(
+    transaction: Transaction, writer: Writer, wording: str, subject: str, example: str, occurrence: str, at: datetime
+) -> Decision | None:
+    quote = "(private)" if is_sensitive(example) else example[:200]
+    seen = Evidence(quote=quote, at=at, source_type=SourceType.MODEL_INFERRED, message_id=occurrence)
+    guess = {"category": Category.MASTERY, "source_type": SourceType.MODEL_INFERRED, "confidence": _CONFIDENCE}
+    statement = validate(Statement(content=wording, subject=subject, evidence=[seen], **guess))
+    require_writable(transaction.grant, transaction.purpose, statement)
+    key = transaction.digest("pattern", statement.content, statement.subject)
+    row = transaction.row(SIGHTINGS, key)
+    earlier = parse_row(Sightings, row).statement.evidence if row else ()
+    if any(occurrence == evidence.message_id or quote == evidence.quote for evidence in earlier):
+        return None
+    statement = statement.replace(evidence=(*earlier, *statement.evidence)[-MAX_EVIDENCE:])
+    try:
+        decision = writer.write(transaction, statement, heard=Heard()) if len(statement.evidence) >= _ENOUGH else None
+    except AccessDenied:
+        return None  # the learner has rejected it
+    transaction.put(
+        (SIGHTINGS,), key, dump_row(Sightings(statement=statement, memory_id=decision and decision.memory_id))
+    )
+    return decision if decision and decision.action is not Action.UNCHANGED else None
+
+
+def withdraw(transaction: Transaction, occurrence: str) -> None:
+    """A voided attempt shows nothing."""
+    for key, row in transaction.rows(SIGHTINGS).items():
+        sightings = parse_row(Sightings, row)
+        left = tuple(evidence for evidence in sightings.statement.evidence if evidence.message_id != occurrence)
+        if left == sightings.statement.evidence:
+            continue
+        transaction.put(
+            (SIGHTINGS,), key, dump_row(sightings.replace(statement=sightings.statement.replace(evidence=left)))
+        )
+        entry = transaction.entry(sightings.memory_id)
+        if entry and entry.item.status is Status.ACTIVE and is_guess(entry.item):
+            reason = "An answer that it rested on was voided."
+            if len(left) < _ENOUGH:
+                versions.retire(transaction, entry.item.memory_id, reason)
+            else:
+                transaction.revise(entry.item.memory_id, Change.CORRECTED, reason, evidence=left)
+
+
+class AttemptBook:
+    sections = (ATTEMPTS,)
+
+    def __init__(self) -> None:
+        self.by_skill: defaultdict[str, dict[str, tuple[int, RecordedAttempt]]] = defaultdict(dict)
+        self.skill_of: dict[str, str] = {}
+
+    def update(self, section: str, key: str, row: dict[str, Any] | None) -> None:
+        if key in self.skill_of:
+            del self.by_skill[self.skill_of.pop(key)][key]
+        if row:
+            attempt = parse_row(RecordedAttempt, row["attempt"])
+            self.by_skill[attempt.skill][key], self.skill_of[key] = (row["order"], attempt), attempt.skill
+
+
+class Mastery:
+    """Record only an answer that the learner gave and that was checked."""
+
+    def __init__(self, gate: Gate, writer: Writer, model: MasteryModel, skills: SkillMap) -> None:
+        self._gate = gate
+        self._writer = writer
+        self._model = model
+        self.skills = skills
+
+    def record_attempt(
+        self,
+        skill: str,
+        correct: bool,
+        *,
+        grant: Grant,
+        problem: str = "",
+        answer: str = "",
+        hinted: bool = False,
+        attempt_id: str | None = None,
+        at: datetime | None = None,
+    ) -> RecordedAttempt:
+        """Stores it and updates the skill's assessed memory. The same `attempt_id` again changes nothing."""
+        name = uuid.uuid4().hex if attempt_id is None else check_id(attempt_id, "attempt id")
+
+        def work(transaction: Transaction) -> RecordedAttempt:
+            known = self._skill(skill)
+            if not _sees(transaction, known.subject):
+                raise AccessDenied(f"The grant does not cover mastery in {known.subject}.", breach=Breach.OUT_OF_SCOPE)
+            key = transaction.digest("attempt", transaction.grant.agent_id, known.id, name)
+            if row := transaction.row(ATTEMPTS, key):
+                return parse_row(RecordedAttempt, row["attempt"])
+            given = {
+                "correct": correct,
+                "hinted": hinted,
+                "problem": problem,
+                "answer": answer,
+                "at": at or transaction.now,
+            }
+            attempt = RecordedAttempt(
+                attempt_id=key, skill=known.id, subject=known.subject, marked_by=transaction.grant.agent_id, **given
+            )
+            attempt = attempt.model_copy(
+                update={n: redact(printable(getattr(attempt, n)))[:2_000] for n in ("problem", "answer")}
+            )
+            self._store(transaction, attempt, "You answered another question on it.")
+            return attempt
+
+        return self._gate.write(grant, "attempt", work)
+
+    def void_attempt(self, attempt_id: str, *, grant: Grant, reason: str = "It was marked wrongly.") -> RecordedAttempt:
+        """For a person, not a tutor. The estimate becomes what it would have been without the attempt."""
+
+        def work(transaction: Transaction) -> RecordedAttempt:
+            row = transaction.row(ATTEMPTS, check_id(attempt_id, "attempt id"))
+            attempt = parse_row(RecordedAttempt, row["attempt"]) if row else None
+            if attempt is None or not _sees(transaction, attempt.subject):
+                raise NotFound("There is no attempt with that id. List the learner's mastery to see the ids.")
+            if transaction.maturity is not None:
+                raise AccessDenied("A tutor cannot void an attempt. Ask the learner or a teacher.")
+            if attempt.voided:
+                return attempt
+            attempt = attempt.replace(voided=redact(clean_text(reason, name="reason", limit=MAX_REASON_LENGTH)))
+            self._store(transaction, attempt, "An answer was voided, so this was worked out again.")
+            withdraw(transaction, attempt_id)
+            transaction.note_intervention(attempt.marked_by, attempt_id)
+            return attempt
+
+        return self._gate.write(grant, "void", work)
+
+    def estimates(self, *, grant: Grant) -> list[Estimate]:
+        """One for each skill that has attempts, most basic first."""
+
+        def work(view: View) -> list[Estimate]:
+            found = (self._estimate(view, skill) for skill in self._skills_in(view) if _sees(view, skill.subject))
+            estimates = list(filter(None, found))
+            view.event.returned = len(estimates)
+            return estimates
+
+        return self._gate.read(grant, "mastery", work)
+
+    def note_pattern(
+        self, wording: str, *, subject: str, example: str, occurrence_id: str, grant: Grant
+    ) -> Decision | None:
+        """Call it at each sighting of an error. For an attempt's error, `occurrence_id` is the attempt's id."""
+        example = clean_text(example, name="example", limit=2_000)
+        return self._gate.write(
+            grant, "pattern", lambda t: note(t, self._writer, wording, subject, example, occurrence_id, t.now)
+        )
+
+    def _over_time(self, found: Estimate, last: int) -> list[tuple[RecordedAttempt, float | None]]:
+        """The last so many attempts, each with the mastery after it."""
+        skill, attempts = Skill(id=found.skill, name=found.name, subject=found.subject), found.attempts
+        ends = range(max(0, len(attempts) - last), len(attempts))
+        return [(attempts[n], estimate(self._model, skill, attempts[: n + 1], attempts[n].at).mastery) for n in ends]
+
+    def _skill(self, skill_id: str) -> Skill:
+        if skill := self.skills.get(check_id(skill_id, "skill")):
+            return skill
+        raise InvalidInput(
+            f"The skill {skill_id!r} is not on the skill map. See service.mastery.skills, or set SKILL_MAP."
+        )
+
+    def _skills_in(self, view: View) -> list[Skill]:
+        """The map's skills, then any that an earlier map had and this learner has attempts at."""
+        by_skill = view.mirror(AttemptBook).by_skill
+        dropped = [
+            next(iter(rows.values()))[1]
+            for name, rows in sorted(by_skill.items())
+            if rows and not self.skills.get(name)
+        ]
+        return [*self.skills, *(Skill(id=a.skill, name=a.skill.replace("_", " "), subject=a.subject) for a in dropped)]
+
+    def _estimate(self, view: View, skill: Skill, staged: tuple[int, RecordedAttempt] | None = None) -> Estimate | None:
+        rows = {
+            **view.mirror(AttemptBook).by_skill.get(skill.id, {}),
+            **({staged[1].attempt_id: staged} if staged else {}),
+        }
+        attempts = [
+            attempt for _, attempt in sorted(rows.values(), key=lambda r: (r[1].at, r[0])) if not attempt.voided
+        ]
+        return estimate(self._model, skill, attempts, view.now) if attempts else None
+
+    def _store(self, transaction: Transaction, attempt: RecordedAttempt, reason: str) -> None:
+        rows = transaction.mirror(AttemptBook).by_skill.get(attempt.skill, {})
+        order = rows[attempt.attempt_id][0] if attempt.attempt_id in rows else len(rows)
+        transaction.put((ATTEMPTS,), attempt.attempt_id, {"order": order, "attempt": dump_row(attempt)})
+        skill = next(skill for skill in self._skills_in(transaction) if skill.id == attempt.skill)
+        found = self._estimate(transaction, skill, (order, attempt))
+        key = transaction.digest("skill", skill.id)
+        entry = transaction.entry((transaction.row(ESTIMATES, key) or {}).get("memory_id"))
+        memory = entry.item if entry and entry.item.status not in (Status.REJECTED, Status.RESTRICTED) else None
+        if found is None or found.mastery is None:
+            if memory and memory.status is Status.ACTIVE:
+                versions.retire(transaction, memory.memory_id, "There is no longer enough evidence for this.")
+        elif memory:
+            Editor(self._writer).correct(transaction, memory.memory_id, dict(as_statement(found)), reason)
+        else:
+            with suppress(AccessDenied):  # the learner has rejected this very wording
+                decision = self._writer.write(transaction, as_statement(found))
+                transaction.put((ESTIMATES,), key, {"memory_id": decision.memory_id})
+                _replace_imported(transaction, skill, transaction.written(decision.memory_id))
+
+
+def _replace_imported(transaction: Transaction, skill: Skill, local: MemoryItem) -> None:
+    """An estimate that came in a file rests on older answers than one made here."""
+    others = [entry.item for entry in transaction.entries() if entry.item.metadata.get("skill") == skill.id]
+    for old in others[-_MAX_REPLACED:]:
+        if old.memory_id != local.memory_id and old.source_type is local.source_type and old.status is Status.ACTIVE:
+            supersede(transaction, old, local, "Newer answers give another estimate.")
+
+
+def _sees(view: View, subject: str) -> bool:
+    return view.sees(Label(Category.MASTERY, subject, False, (), Status.ACTIVE))

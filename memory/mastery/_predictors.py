@@ -1,0 +1,176 @@
+"""The two predictors: one skill's mastery from its own attempts, and the next answer from everything so far.
+
+Mastery rises with running averages of the results and with the count of right answers, and falls with the count of
+wrong ones. No weight is negative, so a right answer cannot lower it and a wrong one cannot raise it.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field
+
+from .._base.validation import Value
+from ._attempts import HINTED_CREDIT, Attempt
+from ._regression import Effect, Floats, Groups, fit_logistic, number, sigmoid
+
+Weight = Annotated[float, Field(ge=0, le=1000)]
+Start = Annotated[float, Field(gt=-1, lt=1)]
+
+_RATES = (0.5, 0.15)  # how far one answer moves the fast and the slow average
+_PENALTY = 30.0
+_PRIOR_LEARNERS = 10
+_STREAK, _MASTERED = 5, 0.8
+Number = Annotated[float, Field(ge=-1000, le=1000)]
+
+FEATURE_COUNT = 18
+_FADES = (0.5, 0.8, 0.95)
+_USUAL_RATE = 0.65
+_PRIOR_ANSWERS = 5
+_SHARED_PENALTY = 20.0
+_SKILL_PENALTIES = (3.0, 20.0, 20.0)
+_ITEM_PENALTY = 1.5
+
+
+class Curve(Value):
+    bias: Annotated[float, Field(ge=-1000, le=1000)]
+    weights: tuple[Weight, Weight, Weight, Weight]
+    """Of the fast average, the slow average, right answers and wrong answers."""
+    starts: dict[str, Start] = Field(default_factory=dict)
+    """Where a skill's averages begin, from -1 (hard) to 1 (easy). Evidence washes this out."""
+
+    def estimate(self, attempts: Sequence[Attempt]) -> float:
+        start = self.starts.get(attempts[0].skill, 0.0) if attempts else 0.0
+        return self._after([attempt.credit for attempt in attempts], start)
+
+    def refit(self, attempts: Sequence[Attempt]) -> Self:
+        """A curve for this log. The weights stay as they are if the log's would put mastery out of reach."""
+        credits = np.array([attempt.credit for attempt in attempts])
+        groups = Groups((attempt.learner_id, attempt.skill) for attempt in attempts)
+        starts = _starts(attempts)
+        features = _features(groups, credits, np.array([starts[attempt.skill] for attempt in attempts]))
+        prior = np.array([self.bias, *self.weights])
+        free = np.ones(len(prior), dtype=bool)
+        while True:
+            fitted = np.zeros(len(prior))
+            fitted[free] = fit_logistic(features[:, free], credits, prior=prior[free], penalty=_PENALTY)[0]
+            if fitted[1:].min() >= 0:
+                break
+            free[1 + fitted[1:].argmin()] = False
+        curve = self.replace(bias=float(fitted[0]), weights=fitted[1:].tolist())
+        curve = curve if curve._fair(0.0) else self
+        return curve.replace(starts={skill: curve._nearest_fair(start) for skill, start in starts.items()})
+
+    def _after(self, credits: Sequence[float], start: float) -> float:
+        padded = np.array([*credits, 0.0])  # the row of the attempt still to come
+        row = _features(Groups([0] * len(padded)), padded, start)[-1:]
+        return float(sigmoid((row * [self.bias, *self.weights]).sum(axis=1))[0])
+
+    def _fair(self, start: float) -> bool:
+        """The first answer moves the estimate the right way, and a short streak reaches mastery."""
+        ordered = self._after([0.0], start) < self._after([], 0.0) < self._after([HINTED_CREDIT], start)
+        return ordered and self._after([1.0] * _STREAK, start) > _MASTERED
+
+    def _nearest_fair(self, start: float) -> float:
+        while start and not self._fair(start):
+            start = int(start * 900) / 1000
+        return start
+
+
+def _starts(attempts: Sequence[Attempt]) -> Mapping[str, float]:
+    """How much better than usual each skill's first attempts go."""
+    firsts = {(attempt.learner_id, attempt.skill): attempt.credit for attempt in reversed(attempts)}
+    usual = sum(firsts.values()) / len(firsts)
+    gaps: dict[str, list[float]] = {}
+    for (_, skill), credit in firsts.items():
+        gaps.setdefault(skill, []).append(credit - usual)
+    shifts = {skill: 2 * sum(own) / (len(own) + _PRIOR_LEARNERS) for skill, own in sorted(gaps.items())}
+    return {skill: round(max(-0.9, min(0.9, shift)), 3) for skill, shift in shifts.items()}
+
+
+def _features(groups: Groups, credits: Floats, start: Floats | float) -> Floats:
+    wrong = (credits == 0).astype(float)
+    # A hinted right answer takes a shorter step towards 1. As a half-right result it would pull a high average down.
+    reach, goal = credits + wrong, 1 - 2 * wrong
+    averages = [start + groups.before(rate * reach * (goal - start), 1 - rate * reach) for rate in _RATES]
+    counts = [np.log1p(groups.before(credits)), -np.log1p(groups.before(wrong))]
+    return np.column_stack([np.ones(len(credits)), *averages, *counts])
+
+
+class History:
+    """The groupings of a list of attempts, which both predictors share."""
+
+    def __init__(self, attempts: Sequence[Attempt]) -> None:
+        self.skills = [attempt.skill for attempt in attempts]
+        self.items = [attempt.item_id for attempt in attempts]
+        self.credits = np.array([attempt.credit for attempt in attempts])
+        self._at_skill = Groups((attempt.learner_id, attempt.skill) for attempt in attempts)
+        self._overall = Groups(attempt.learner_id for attempt in attempts)
+
+    def features(self, expected: Floats) -> Floats:
+        """A constant; then, at this skill and overall: right, wrong, novelty, and results against `expected`."""
+        ones, surprise = np.ones(len(expected)), self.credits - expected
+        columns = [ones]
+        for groups in (self._at_skill, self._overall):
+            right, count = groups.before(self.credits), groups.before(ones)
+            columns += [np.log1p(right), np.log1p(count - right), 1 / (1 + count)]
+            columns += [groups.before(surprise) / (count + _PRIOR_ANSWERS)]
+            columns += [groups.before(surprise * (1 - fade), fade) for fade in _FADES]
+        # Results since the last wrong answer, and since the last right one.
+        columns += [np.log1p(self._at_skill.before(run, run)) for run in (self.credits, 1 - self.credits)]
+        # Whether the skill was practised just now or is being returned to.
+        turn = self._overall.before(ones)
+        columns += [np.log1p(turn - self._at_skill.before(turn + 1, 0.0)) * (self._at_skill.before(ones) > 0)]
+        return np.column_stack(columns)
+
+
+class Predictor(Value):
+    weights: Annotated[tuple[Number, ...], Field(min_length=FEATURE_COUNT, max_length=FEATURE_COUNT)]
+    skills: dict[str, tuple[Number, Number, Number, Number]] = Field(default_factory=dict)
+    """Share of right answers; then ease, and the extra weight of right and of wrong answers."""
+    items: dict[str, tuple[Number, Number]] = Field(default_factory=dict)
+    """Share of right answers, and ease."""
+
+    def predict(self, history: History) -> Floats:
+        skills = np.array([self.skills.get(skill, (_USUAL_RATE, 0, 0, 0)) for skill in history.skills])
+        items = np.array(
+            [
+                self.items.get(item or "", (rate, 0))
+                for item, rate in zip(history.items, skills[:, 0].tolist(), strict=True)
+            ]
+        )
+        features = history.features(items[:, 0])
+        own = (features[:, :3] * skills[:, 1:]).sum(axis=1)
+        return sigmoid((features * self.weights).sum(axis=1) + own + items[:, 1])
+
+    def refit(self, history: History, *, by_item: bool) -> Self:
+        """A predictor for this log, which stays near this one where the log says little."""
+        skill_codes = number(history.skills)
+        skill_rates = _rates(history.credits, history.skills, _USUAL_RATE)
+        keys = [item or None for item in history.items] if by_item else [None] * len(skill_codes)
+        named = np.array([key is not None for key in keys])
+        expected = np.where(named, _rates(history.credits, keys, skill_rates), skill_rates)
+        features = history.features(expected)
+        effects = [Effect(skill_codes, features[:, n].copy(), pull) for n, pull in enumerate(_SKILL_PENALTIES)]
+        item_codes = number(keys)
+        effects.append(Effect(item_codes, named.astype(float), _ITEM_PENALTY))
+        shared, *by_skill, ease = fit_logistic(
+            features, history.credits, prior=np.array(self.weights), penalty=_SHARED_PENALTY, effects=effects
+        )
+        skill_rows = np.column_stack([skill_rates, *(part[skill_codes] for part in by_skill)])
+        item_rows = np.column_stack([expected, ease[item_codes]])
+        return self.replace(
+            weights=shared.tolist(), skills=_by_key(history.skills, skill_rows), items=_by_key(keys, item_rows)
+        )
+
+
+def _rates(credits: Floats, keys: Sequence[str | None], usual: Floats | float) -> Floats:
+    """For each attempt, its key's share of right answers, drawn towards `usual` when there are few."""
+    codes = number(keys)
+    return (np.bincount(codes, credits)[codes] + _PRIOR_ANSWERS * usual) / (np.bincount(codes)[codes] + _PRIOR_ANSWERS)
+
+
+def _by_key(keys: Sequence[str | None], rows: Floats) -> dict[str, list[float]]:
+    """Sorted, so that a saved model does not show the order in which anyone worked."""
+    places = {key: place for place, key in enumerate(keys) if key is not None}
+    return {key: rows[place].round(4).tolist() for key, place in sorted(places.items())}

@@ -1,0 +1,205 @@
+"""Skills in the order in which they can be learnt: the maths that we ship, or a school's own from CSV or JSON."""
+
+import json
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Self
+
+from .._base.subjects import Subject
+from .._base.validation import Id, Value, shorten
+from ..errors import InvalidInput
+from ._csv_tables import plain, read_rows, read_text, tidy
+
+_HEADINGS = {
+    "id": ("id", "skillid", "skillcode", "skill"),
+    "name": ("name", "skillname", "title", "label"),
+    "subject": ("subject",),
+    "prerequisites": ("prerequisites", "prerequisite", "prerequisiteids", "prereqs", "requires", "dependson"),
+    "standard": ("standard", "standardcode", "commoncore", "commoncorecode", "ccss", "ccsscode"),
+}
+_FIELDS = {heading: field for field, headings in _HEADINGS.items() for heading in headings}
+_REQUIRED_COLUMNS = ("id", "subject")
+
+
+class Skill(Value):
+    id: Id
+    name: str
+    """Fit for the middle of a sentence: "adding fractions"."""
+    subject: Subject
+    prerequisites: tuple[Id, ...] = ()
+    standard: str | None = None
+    """The Common Core code, where there is one."""
+
+
+# id, name, subject, standard, prerequisites
+_MATHS = (
+    ("arithmetic", "arithmetic", "arithmetic", "4.NBT.B.4", ""),
+    ("order_of_operations", "order of operations", "arithmetic", "5.OA.A.1", "arithmetic"),
+    ("negative_numbers", "negative numbers", "arithmetic", "7.NS.A.1", "arithmetic"),
+    ("equivalent_fractions", "equivalent fractions", "fractions", "4.NF.A.1", "arithmetic"),
+    ("adding_fractions", "adding fractions", "fractions", "5.NF.A.1", "equivalent_fractions"),
+    ("multiplying_fractions", "multiplying fractions", "fractions", "5.NF.B.4", "equivalent_fractions"),
+    ("dividing_fractions", "dividing fractions", "fractions", "6.NS.A.1", "multiplying_fractions"),
+    ("decimals", "decimals", "decimals", "5.NBT.B.7", "equivalent_fractions"),
+    ("ratios", "ratios", "ratios", "6.RP.A.1", "equivalent_fractions"),
+    ("unit_rates", "unit rates", "ratios", "6.RP.A.2", "ratios"),
+    ("percentages", "percentages", "percentages", "6.RP.A.3.c", "decimals ratios"),
+    ("word_problems", "word problems", "word_problems", "4.OA.A.3", "arithmetic"),
+    ("one_step_equations", "one-step equations", "linear_equations", "6.EE.B.7", "order_of_operations"),
+    (
+        "two_step_equations",
+        "two-step equations",
+        "linear_equations",
+        "7.EE.B.4.a",
+        "one_step_equations negative_numbers",
+    ),
+    ("linear_equations", "linear equations", "linear_equations", "8.EE.C.7", "two_step_equations"),
+    ("perimeter", "perimeter", "geometry", "3.MD.D.8", "arithmetic"),
+    ("area", "area", "geometry", "6.G.A.1", "perimeter"),
+    ("angles", "angles", "geometry", "7.G.B.5", "one_step_equations"),
+    ("pythagoras", "the pythagorean theorem", "geometry", "8.G.B.7", "area one_step_equations"),
+)
+DEFAULT_SKILLS = tuple(
+    Skill(id=skill_id, name=name, subject=subject, standard=standard, prerequisites=tuple(needs.split()))
+    for skill_id, name, subject, standard, needs in _MATHS
+)
+
+
+def read_skills(text: str, *, named_json: bool) -> list[Skill]:
+    if named_json or text.lstrip().startswith(("{", "[")):
+        entries = _from_json(text)
+    else:
+        entries = {f"Line {line}": dict(row) for line, row in read_rows(text, _HEADINGS, _REQUIRED_COLUMNS)}
+        if any("prerequisites" not in entry for entry in entries.values()):  # a misspelling must not flatten the map
+            raise InvalidInput("There is no 'prerequisites' column. Add one, even if it is empty.")
+    if not entries:
+        raise InvalidInput("There are no skills in it. List at least one.")
+    ids = {_text(entry.get("id")) for entry in entries.values() if isinstance(entry.get("id"), str)}
+    skills = []
+    for place, entry in entries.items():
+        try:
+            skills.append(_skill(entry, ids))
+        except InvalidInput as error:
+            raise InvalidInput(f"{place}: {error}") from None
+    return skills
+
+
+def _from_json(text: str) -> dict[str, dict[str, object]]:
+    try:
+        document = json.loads(text, parse_int=str, parse_float=str)  # ids such as 1.10 keep their spelling
+    except json.JSONDecodeError as error:
+        raise InvalidInput(f"Line {error.lineno} is not valid JSON ({error.msg}). Correct it.") from None
+    except RecursionError:
+        document = None
+    listed = document.get("skills") if isinstance(document, dict) else document
+    if not isinstance(listed, list) or not all(isinstance(entry, dict) for entry in listed):
+        raise InvalidInput('Give a list of skills, or {"skills": [...]}, each an object with an id and a subject.')
+    entries = {}
+    for count, entry in enumerate(listed, start=1):
+        fields = {_FIELDS.get(plain(key), key): value for key, value in entry.items()}
+        if "prerequisites" not in fields and (unknown := [key for key in fields if key not in _HEADINGS]):
+            raise InvalidInput(
+                f"Skill {count} has {shorten(unknown[0])!r} and no 'prerequisites'. "
+                'Check the spelling, or add "prerequisites": [].'
+            )
+        entries[f"Skill {count}"] = fields
+    return entries
+
+
+def _skill(entry: Mapping[str, object], ids: Container[str]) -> Skill:
+    skill_id, needs = _text(entry.get("id")), entry.get("prerequisites")
+    if isinstance(needs, str):
+        needs = needs.strip().replace("\n", ";")  # one to a line within a cell
+    if not _text(entry.get("subject")):
+        raise InvalidInput(f"The skill {shorten(skill_id)!r} has no subject. Give one, such as 'fractions'.")
+    return Skill(
+        id=skill_id,
+        name=(_text(entry.get("name")) or skill_id.replace("_", " ")).lower(),
+        subject=_text(entry.get("subject")),
+        prerequisites=tuple(dict.fromkeys(map(_text, needs) if isinstance(needs, list) else _split(_text(needs), ids))),
+        standard=_text(entry.get("standard")) or None,
+    )
+
+
+def _text(value: object) -> str:
+    if value is not None and not isinstance(value, str):
+        raise InvalidInput(f"Expected text, not {shorten(json.dumps(value))}. Write it in quotes.")
+    return tidy(value or "")
+
+
+def _split(cell: str, ids: Container[str]) -> list[str]:
+    """An id may itself hold spaces or commas, so a known one is never split."""
+    if cell in ids:
+        return [cell]
+    if cell.casefold() in ("-", "none", "n/a"):
+        return []
+    found = []
+    for part in filter(None, map(str.strip, re.split(r"[;,|]", cell))):
+        words = part.split()
+        found += words if part not in ids and all(word in ids for word in words) else [part]
+    return found
+
+
+class SkillMap:
+    """Iterates with every skill after its prerequisites, and otherwise in the order given."""
+
+    def __init__(self, skills: Iterable[Skill]) -> None:
+        given: dict[str, Skill] = {}
+        for skill in skills:
+            if skill.id in given:
+                raise InvalidInput(f"The skill {skill.id!r} is listed twice. Remove one, or give it another id.")
+            given[skill.id] = skill
+        self._skills = _in_order(given)
+
+    @classmethod
+    def default(cls) -> Self:
+        return cls(DEFAULT_SKILLS)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """From CSV or JSON with id, subject and prerequisites, and optionally name and standard."""
+        text = read_text(path)
+        try:
+            return cls(read_skills(text, named_json=Path(path).suffix.lower() == ".json"))
+        except InvalidInput as error:
+            raise InvalidInput(f"{path}: {error}") from None
+
+    def get(self, skill_id: str) -> Skill | None:
+        return self._skills.get(skill_id)
+
+    def prerequisites_of(self, skill_id: str) -> list[Skill]:
+        """Everything that the skill rests on, most basic first. Nothing, for a skill that is not in the map."""
+        needed = {skill_id}
+        for skill in reversed(self._skills.values()):
+            if skill.id in needed:
+                needed.update(skill.prerequisites)
+        return [skill for skill in self if skill.id in needed and skill.id != skill_id]
+
+    def __iter__(self) -> Iterator[Skill]:
+        return iter(self._skills.values())
+
+    def __len__(self) -> int:
+        return len(self._skills)
+
+
+def _in_order(given: dict[str, Skill]) -> dict[str, Skill]:
+    """Depth first, without recursion, because a curriculum can be one long chain."""
+    placed: dict[str, Skill] = {}
+    for first in given:
+        path = [first]
+        while path:
+            skill = given[path[-1]]
+            needed = next((other for other in skill.prerequisites if other not in placed), None)
+            if needed is None:
+                placed[path.pop()] = skill
+            elif needed not in given:
+                raise InvalidInput(
+                    f"The skill {skill.id!r} has the unknown prerequisite {needed!r}. Add that skill, or check its id."
+                )
+            elif needed in path:
+                cycle = " needs ".join(map(repr, [*path[path.index(needed) :], needed]))
+                raise InvalidInput(f"The prerequisites form a cycle: {cycle}. Remove one of these links.")
+            else:
+                path.append(needed)
+    return placed

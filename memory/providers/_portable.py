@@ -1,0 +1,132 @@
+"""Our own memory as a provider, for agents that are not graphs."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from langchain_core.messages import AnyMessage
+
+from .._turn.threads import as_messages, split_turn, zone_named
+from .._turn.turn import Turn
+from ..errors import AccessDenied, SwitchedOff
+from ..scopes import Scope
+from ..service import PortableMemoryService
+from ._protocol import Capability, MemoryWrite, Session
+
+_MAX_LEARNERS = 10_000
+
+
+class _Place(NamedTuple):
+    """Where a learner's conversation stands. A graph has this in its thread."""
+
+    session_id: str = ""
+    reply_id: str | None = None
+    asked_about: str | None = None
+    """The dispute that the last reply asked about."""
+    asking: str | None = None
+    """The one that the reply under way was told to ask about."""
+    under_way: bool = False
+
+
+class PortableMemoryProvider:
+    """The learner's record, through the standing grant that an agent with this scope gets on first meeting them."""
+
+    name = "portable"
+
+    def __init__(self, service: PortableMemoryService, scope: Scope) -> None:
+        self.service = service
+        self.scope = scope
+        self._places: dict[str, _Place] = {}
+        self._lock = threading.Lock()
+
+    def is_available(self) -> bool:
+        return True
+
+    def initialize(self) -> None:
+        """The service is open already."""
+
+    def shutdown(self) -> None:
+        """Whoever opened the service closes it."""
+
+    def capabilities(self) -> set[Capability]:
+        return {Capability.ENRICH, Capability.WRITES, Capability.TURNS}
+
+    def enrich_turn(self, session: Session, query: str) -> str:
+        """The finished block, ready for `inject_memory_context`. The query is queued as the learner's message."""
+        turn = self._turn(session, as_messages([("user", query)] if query.strip() else []))
+        place = self._place(session)
+        self._move(session, place._replace(under_way=True))
+        # Unless the last turn failed, what waits in the queue is being read just now, with its conversation.
+        turn.begin(catch_up=place.under_way)
+        turn.settle(place.asked_about)
+        recalled = turn.recall(may_ask=not place.asked_about, ask_in_block=True)
+        self._move(session, place._replace(under_way=True, asking=recalled.update["asked_about"]))
+        _raise_for(turn)
+        return recalled.block
+
+    def on_memory_write(self, session: Session, write: MemoryWrite) -> None:
+        """`memory_id` is the agent's own key for the memory."""
+        store = self._turn(session, ()).store
+        if write.action == "forget":
+            raise AccessDenied("Only the learner can erase their record. Call service.erase_learner for them.")
+        if write.action == "delete":
+            store.delete(store.namespace, write.memory_id)
+        elif write.memory_id:
+            fields = {name: getattr(write, name) for name in ("content", "category", "subject", "source_type")}
+            store.put(store.namespace, write.memory_id, fields)
+        else:
+            self.service.add_memory(write.content, write.category, write.subject, write.source_type, grant=store.grant)
+
+    def on_turn_complete(self, session: Session, messages: Sequence[AnyMessage]) -> None:
+        self._complete(session, as_messages(messages))()
+
+    def on_compress(self, session: Session, messages: Sequence[AnyMessage]) -> None:
+        """Each turn was stored as it ended."""
+
+    def _complete(self, session: Session, messages: Sequence[AnyMessage]) -> Callable[[], list[str]]:
+        """Ends the turn now. The work that it returns may run later, and gives the ids of the memories that changed."""
+        place = self._place(session)
+        if not (last := split_turn(messages)[1]):
+            return list
+        session_id = session.session_id or str(last[0].id)
+        self._move(session, _Place(session_id, last[-1].id, place.asking))
+
+        def work() -> list[str]:
+            turn = self._turn(replace(session, session_id=session_id), messages)
+            if not turn.store.grant.scope.can_write:
+                return []
+            turn.begin(catch_up=False, reply_id=place.reply_id)
+            settled = turn.settle(place.asked_about)
+            report = turn.finish(
+                remembered=settled, asked_about=place.asking, catch_up=lambda: not self._place(session).under_way
+            )
+            _raise_for(turn)
+            return [notice["memory_id"] for notice in report["remembered"] if notice["memory_id"]]
+
+        return work
+
+    def _turn(self, session: Session, messages: Sequence[AnyMessage]) -> Turn:
+        if session.agent_id != self.scope.agent_id:
+            raise AccessDenied(f"This provider has the scope of {self.scope.agent_id}. Make one for each agent.")
+        zone = zone_named(session.time_zone)
+        return Turn(self.service, self.scope, session.learner_id, messages, session.session_id, zone)
+
+    def _place(self, session: Session) -> _Place:
+        place = self._places.get(session.learner_id, _Place())
+        if session.session_id in ("", place.session_id):
+            return place
+        return _Place(session.session_id, asking=place.asking, under_way=place.under_way)
+
+    def _move(self, session: Session, place: _Place) -> None:
+        with self._lock:
+            self._places.pop(session.learner_id, None)
+            self._places[session.learner_id] = place
+            if len(self._places) > _MAX_LEARNERS:
+                del self._places[next(iter(self._places))]
+
+
+def _raise_for(turn: Turn) -> None:
+    """A provider has no report. The registry catches its errors, and names them among the failures."""
+    if turn.error and not isinstance(turn.error, SwitchedOff):
+        raise turn.error

@@ -1,1 +1,0 @@
-"""Finding memories, and putting them in a prompt."""

@@ -1,1 +1,0 @@
-"""The one write path: normalize, validate, detect conflicts, resolve, commit."""

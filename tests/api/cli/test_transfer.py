@@ -1,0 +1,96 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from learner_memory.service import PortableMemoryService
+from tests.support.lessons import remember
+
+ALICE, BOB = ("--learner", "alice"), ("--learner", "bob")
+
+
+@pytest.fixture
+def exported(command):
+    with PortableMemoryService.from_env() as service:
+        remember(service, "Likes diagrams")
+        remember(service, "May rush", "mastery", "math", "model_inferred")
+        rejected = remember(service, "Likes golf")
+        service.reject_memory(rejected.memory_id, grant=service.grants.owner("alice"))
+
+    def export(format_name="clr"):
+        Path("record").write_text(command("export", *ALICE, "--format", format_name).out, encoding="utf-8")
+        return "record"
+
+    return export
+
+
+def contents(command, learner):
+    return {(m["content"], m["status"]) for m in json.loads(command("list", *learner, "--json").out)}
+
+
+@pytest.mark.parametrize(
+    ("purpose", "held"),
+    [
+        ("everything", ["diagrams", "rush", "golf"]),
+        ("transfer", ["diagrams", "rush"]),
+        ("College-Application", ["diagrams"]),
+        ("college", ["diagrams"]),
+    ],
+)
+def test_a_purpose_narrows_every_format(command, exported, purpose, held):
+    for format_name in ("clr", "caliper", "json", "csv"):
+        text = command("export", *ALICE, "--format", format_name, "--purpose", purpose).out
+        assert [word for word in ("diagrams", "rush", "golf") if word in text] == held
+
+
+@pytest.mark.parametrize("format_name", ["clr", "caliper", "json"])
+def test_a_dry_run_then_two_imports(command, exported, format_name):
+    file = exported(format_name)
+    assert "nothing was stored. It would be: 3 added" in command("import", file, *BOB, "--dry-run").out
+    assert contents(command, BOB) == set()
+    assert "3 added, 0 merged, 0 skipped" in command("import", file, *BOB).out
+    again = json.loads(command("import", file, *BOB, "--json").out)
+    assert (again["added"], again["skipped"]) == (0, 3)
+    assert contents(command, BOB) == contents(command, ALICE)
+
+
+def test_verify_tells_a_valid_signature_from_a_trusted_one(command, exported, monkeypatch, tmp_path):
+    file = exported()
+    assert "Trusted: yes" in command("verify", file).out
+    monkeypatch.setenv("MEMORY_HOME", str(tmp_path / "college"))
+    ran = command("verify", file)
+    assert (ran.status, "Proof: valid" in ran.out, "Trusted: no" in ran.out) == (0, True, True)
+    monkeypatch.setenv("TRUSTED_ISSUERS", json.loads(command("verify", file, "--json").out)["signers"][0])
+    assert "Trusted: yes" in command("verify", file).out
+
+
+def test_a_tampered_file_fails_and_stores_nothing(command, exported):
+    file = Path(exported())
+    file.write_text(file.read_text(encoding="utf-8").replace("diagrams", "dragons"), encoding="utf-8")
+    ran = command("verify", str(file))
+    assert (ran.status, "Proof: failed" in ran.out, "Signed by" in ran.out) == (1, True, False)
+    assert "proof failed" in command("import", str(file), *BOB).err
+    assert contents(command, BOB) == set()
+
+
+def test_a_file_about_two_people_needs_a_choice(command):
+    Path("mem0.json").write_text(
+        json.dumps(
+            [{"id": who, "memory": f"Likes {what}", "user_id": who} for who, what in (("a", "go"), ("b", "art"))]
+        )
+    )
+    assert "--person" in command("import", "mem0.json", *BOB).err
+    assert command("import", "mem0.json", *BOB, "--person", "b").status == 0
+    assert contents(command, BOB) == {("Likes art", "active")}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [(None, "Cannot read"), ("", "empty"), ('{"a": [1', "truncated"), ("a,b", "not JSON")]
+)
+@pytest.mark.parametrize("words", [("verify",), ("import", *BOB)])
+def test_a_bad_file_gets_one_line(command, words, text, cause):
+    if text is not None:
+        Path("bad").write_text(text)
+    ran = command(*words, "bad")
+    assert (ran.status, ran.out, len(ran.err.splitlines())) == (1, "", 1)
+    assert cause in ran.err

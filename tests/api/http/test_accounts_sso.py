@@ -1,0 +1,106 @@
+"""Single sign-on, against an issuer on loopback."""
+
+import time
+
+import jwt
+import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from learner_memory._identity.accounts import NotSignedIn
+from learner_memory._identity.sso import IssuerUnavailable, OidcIssuer
+from tests.support.issuer import issuing
+
+
+@pytest.fixture
+def issuer():
+    with issuing() as issuer:
+        yield issuer
+
+
+@pytest.fixture
+def app(make_app, issuer):
+    return make_app(OIDC_ISSUER=issuer.url, OIDC_AUDIENCE="memory")
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def test_an_identity_registers_once_and_then_its_tokens_sign_in(client, issuer):
+    token = issuer.token()
+    assert "sso_token" in client.get("/users/me", headers=bearer(token)).json()["error"]["message"]
+    assert client.post("/register", json={"username": "alice", "sso_token": token}).status_code == 201
+    assert client.post("/register", json={"username": "alice2", "sso_token": token}).status_code == 409
+    assert client.post("/register", json={"username": "alice2", "sso_token": issuer.token(sub="u-2")}).is_success
+    assert client.get("/users/me", headers=bearer(token)).json()["username"] == "alice"
+    assert client.post("/token", data={"username": "alice", "password": "anything at all"}).status_code == 401
+    client.post("/logout", headers=bearer(token))
+    assert client.get("/users/me", headers=bearer(token)).status_code == 401
+    assert client.get("/users/me", headers=bearer(issuer.token())).status_code == 200
+    assert issuer.fetches == 1
+
+
+def test_a_name_in_the_token_gives_no_account_but_a_password_links_one(client, issuer, sign_in, password):
+    tess, token = sign_in("tess", "teacher"), issuer.token(sub="tess", preferred_username="tess")
+    assert client.get("/users/me", headers=bearer(token)).status_code == 401
+    assert client.post("/users/me/sso", json={"password": "no", "sso_token": token}, headers=tess).status_code == 403
+    assert client.post("/users/me/sso", json={"password": password, "sso_token": token}, headers=tess).is_success
+    assert client.get("/users/me", headers=bearer(token)).json()["role"] == "teacher"
+
+
+def test_a_token_that_is_not_this_issuers_for_us_is_refused(client, issuer):
+    client.post("/register", json={"username": "alice", "sso_token": issuer.token()})
+    other_key = ec.generate_private_key(ec.SECP256R1())
+    claims = jwt.decode(issuer.token(), options={"verify_signature": False})
+    wrong = [
+        issuer.token(aud="another-app"),
+        issuer.token(iss=f"{issuer.url}/other"),
+        issuer.token(exp=time.time() - 60),
+        issuer.token(exp=None),
+        issuer.token(iat=None),
+        issuer.token(key=other_key),
+        issuer.token(kid="unknown", key=other_key),
+        issuer.token(sub="u-2").rpartition(".")[0] + "." + issuer.token().rpartition(".")[2],
+        jwt.encode(claims, None, "none"),
+        jwt.encode(claims, "k" * 32, "HS256", {"kid": "one"}),
+    ]
+    assert {client.get("/users/me", headers=bearer(token)).status_code for token in wrong} == {401}
+    assert client.get("/users/me", headers=bearer(issuer.token())).status_code == 200
+
+
+def test_leaving_takes_ones_own_fresh_token(client, issuer):
+    def leave(token):
+        return client.request("DELETE", "/users/me", json={"sso_token": token}, headers=bearer(issuer.token()))
+
+    client.post("/register", json={"username": "pat", "role": "guardian", "sso_token": issuer.token()})
+    assert leave(issuer.token(iat=time.time() - 400)).status_code == 403
+    assert leave(issuer.token(sub="u-2")).status_code == 403
+    assert leave(issuer.token()).status_code == 200
+    assert client.post("/register", json={"username": "pat", "sso_token": issuer.token()}).status_code == 201
+
+
+def test_keys_are_cached_and_follow_a_rotation(issuer):
+    now = 0
+    checker = OidcIssuer(issuer.url, "memory", timer=lambda: now)
+    old = issuer.token()
+    checker.verify(old)
+    issuer.keys = {"two": ec.generate_private_key(ec.SECP256R1())}
+    with pytest.raises(NotSignedIn):
+        checker.verify(issuer.token("two"))
+    assert issuer.fetches == 1
+    now = 30
+    assert checker.verify(issuer.token("two")).subject == "u-1"
+    with pytest.raises(NotSignedIn):
+        checker.verify(old)
+    issuer.down = True
+    checker.verify(issuer.token("two"))
+    now += 3_600
+    with pytest.raises(IssuerUnavailable):
+        checker.verify(issuer.token("two"))
+
+
+@pytest.mark.parametrize("fault", [{"down": True}, {"named": "another issuer"}])
+def test_an_issuer_in_trouble_is_a_503_and_passwords_still_work(client, issuer, sign_in, fault):
+    vars(issuer).update(fault)
+    assert client.get("/users/me", headers=bearer(issuer.token())).json()["error"]["code"] == "issuer_unavailable"
+    assert client.get("/users/me", headers=sign_in("alice")).status_code == 200

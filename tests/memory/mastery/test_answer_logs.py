@@ -1,0 +1,95 @@
+"""Reading a school's log as spreadsheets save it."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from learner_memory.errors import InvalidInput
+from learner_memory.mastery import Attempt, read_log
+
+HEADER = "learner,skill,correct\n"
+TIMED = "learner,skill,correct,time\n"
+
+
+def read(folder: Path, text: str, encoding: str = "utf-8", day_first: bool | None = None) -> list[Attempt]:
+    (folder / "log.csv").write_bytes(text.encode(encoding))
+    return read_log(folder / "log.csv", day_first=day_first)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_a_spreadsheet_export(tmp_path: Path, encoding: str, delimiter: str) -> None:
+    lines = [
+        "Autumn results,,,,",
+        "",
+        "Student ID,Topic,Correct? (1/0),Question,Hints used",
+        "Zoë,unit\xa0rates,TRUE,7.0,0",
+        ",,,,",
+        " Zoë ,unit rates,no,,2",
+        "Zoë,1.10,1.0",
+        "Total,,2,,2",
+    ]
+    assert read(tmp_path, "\r\n".join(lines).replace(",", delimiter), encoding) == [
+        Attempt("Zoë", "unit rates", True, "7"),
+        Attempt("Zoë", "unit rates", False, hinted=True),
+        Attempt("Zoë", "1.10", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "2025-03-14T18:00",
+        "14.03.2025 18:00:00",
+        "3/14/25 6:00 PM",
+        "14-Mar-25 18:00",
+        "March 14, 2025 6:00 pm",
+        "45730.75",
+    ],
+)
+def test_local_times(tmp_path: Path, time: str) -> None:
+    assert read(tmp_path, f'{TIMED}a,s,1,"{time}"')[0].at == datetime(2025, 3, 14, 18).astimezone()
+
+
+@pytest.mark.parametrize("time", ["2025-03-14T18:00:00.000Z", "2025-03-14 19:00+01:00", "1741975200", "1741975200000"])
+def test_absolute_times(tmp_path: Path, time: str) -> None:
+    assert read(tmp_path, f"{TIMED}a,s,1,{time}")[0].at == datetime(2025, 3, 14, 18, tzinfo=UTC)
+
+
+def test_attempts_are_sorted_by_date_and_time_and_ties_keep_their_order(tmp_path: Path) -> None:
+    text = "pupil,skill,correct,date,time\na,z,1,2025-03-14,10:00\na,y,1,2025-03-14,9:00\na,x,1,2025-03-14,9:00"
+    assert [attempt.skill for attempt in read(tmp_path, text)] == ["y", "x", "z"]
+
+
+def test_day_or_month_first_is_never_guessed(tmp_path: Path) -> None:
+    text = TIMED + "a,x,1,01/02/2025\na,y,1,02/01/2025\n"
+    with pytest.raises(InvalidInput, match=r"Line 2.*01/02/2025.*--day-first"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, day_first=True)[0].skill == "y"
+    assert read(tmp_path, text, day_first=False)[0].skill == "x"
+    assert read(tmp_path, text + "a,z,1,25/03/2025")[0].skill == "y"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("PK\x03\x04", "Save the sheet as CSV"),
+        (HEADER, "no answers"),
+        ("learner,correct\na,1", "no 'skill' column"),
+        ("learner,skill,correct,Correct\na,s,1,0", "two columns"),
+        (HEADER + "\na,s,0.5", "Line 3.*'0.5'.*Write 1 or 0"),
+        (HEADER + "a,s,", "Line 2.*no 'correct'"),
+        (HEADER + "a,s,0,5", "Line 2.*more cells"),
+        (HEADER + 'a,"s,1\nb,s,1', "Line 2.*quotation marks"),
+        (HEADER + "1.23E+11,s,1", "rounded"),
+        ("learner,skill,correct,hint\na,s,1,maybe", "Line 2.*'maybe'"),
+        (TIMED + "a,s,1,42", "Line 2.*'42'.*rename the column"),
+        (TIMED + "a,s,1,2025-03-14\na,s,1,", "Line 3 has no time"),
+        (TIMED + "a,s,1,25/03/2025\na,s,1,03/25/2025", "Line 3.*day first"),
+    ],
+)
+def test_a_doubtful_log_is_explained(tmp_path: Path, text: str, message: str) -> None:
+    with pytest.raises(InvalidInput, match=message):
+        read(tmp_path, text)
