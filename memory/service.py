@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from ._base.config import Config, RecallSettings
@@ -127,13 +126,13 @@ class PortableMemoryService:
         self._importer = Importer(self._gate, self._writer, signer.did, trusted, clock)
         self.episodes = Episodes(self._gate, self._engine, clock)
         self.mastery = Mastery(self._gate, self._writer, mastery_model or MasteryModel(), skills)
-        scratch = partial(
-            PortableMemoryService,
-            extraction_model=extraction_model,
-            embedder=None,
-            mastery_model=mastery_model,
-            skills=skills,
-        )
+
+        def scratch() -> tuple[PortableMemoryService, Gate]:
+            empty = PortableMemoryService(
+                extraction_model=extraction_model, embedder=None, mastery_model=mastery_model, skills=skills
+            )
+            return empty, parts_of(empty).gate
+
         self.graduation = Graduation(self._gate, clock, scratch)
         self.notifications = Notifications(self._gate, clock)
         self.grants = Grants(self._gate, self.notifications)

@@ -19,10 +19,11 @@ from .._recall.prompt_block import without_echo
 from ..errors import AccessDenied, InvalidInput, ModelError, NotFound
 from ..grants import GrantKind
 from ..schema import Statement, Status, statement_of
-from ..service import parts_of
 
 Candidate = Callable[[Any], Any]
 """Builds the agent's graph, with a checkpointer, on the scratch service that it is given."""
+Scratch = Callable[[], tuple[Any, Gate]]
+"""Makes an empty service in memory, and gives its gate too."""
 
 ENTRY_POINTS = "portable_learner_memory.candidates"
 _EXAMINEE = "exam-learner"
@@ -85,16 +86,15 @@ def load_case(gate: Gate, agent_id: str, episode_id: str) -> Case:
     return gate.read(Host(learner_id, "exam"), "exam", work)
 
 
-def sit(agent_id: str, cases: Sequence[Case], candidate: Candidate, scratch: Callable[[], Any]) -> Exam:
-    results = [_run(agent_id, case, candidate, scratch()) for case in cases]
+def sit(agent_id: str, cases: Sequence[Case], candidate: Candidate, scratch: Scratch) -> Exam:
+    results = [_run(agent_id, case, candidate, *scratch()) for case in cases]
     score = sum(result.score for result in results) / max(len(results), 1)
     return Exam(
         agent_id=agent_id, passed=bool(results) and all(r.passed for r in results), score=score, results=results
     )
 
 
-def _run(agent_id: str, case: Case, candidate: Candidate, service: Any) -> CaseResult:
-    gate: Gate = parts_of(service).gate
+def _run(agent_id: str, case: Case, candidate: Candidate, service: Any, gate: Gate) -> CaseResult:
     for statement in case.memories:
         gate.write(
             Host(_EXAMINEE), "add", partial(Transaction.create, statement=statement, reason="Copied for an exam.")

@@ -1,7 +1,7 @@
 """`service.graduation`: whether an agent has earned its next level. It is the host's, and takes no grant."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
@@ -83,7 +83,7 @@ class AuditTrail(Report):
 
 
 class Graduation:
-    def __init__(self, gate: Gate, clock: Clock, scratch: Callable[[], Any]) -> None:
+    def __init__(self, gate: Gate, clock: Clock, scratch: exam.Scratch) -> None:
         self._gate = gate
         self._clock = clock
         self._scratch = scratch
