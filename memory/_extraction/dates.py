@@ -7,31 +7,11 @@ from datetime import date, timedelta
 
 from dateutil.relativedelta import relativedelta
 
+from .._base.calendar_words import DAY_NAME, MONTH_NAME, MONTHS, NUMBER, ORDINAL, WEEKDAYS, month_number, number
 from ..errors import InvalidInput
 
-# Spelled out because the calendar module's names follow the process's locale.
-MONTHS = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
-_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_SMALL += " seventeen eighteen nineteen"
-_ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth"
-_ORDINALS += " fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_UNITS = {word: n for words in (_SMALL, _ORDINALS) for n, word in enumerate(words.split())} | {"thirtieth": 30}
-_NUMBERS = _UNITS | {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
-
-
-def _spelled(units: str) -> str:
-    return rf"(?:(?:{_TENS.replace(' ', '|')})[ -])?(?:{units.replace(' ', '|')})"
-
-
-NUMBER = rf"(?:\d{{1,6}}|{_spelled(_SMALL)}|{_TENS.replace(' ', '|')})\b"
-ORDINAL = rf"(?:\d{{1,3}}(?:st|nd|rd|th)|{_spelled(_ORDINALS)}|thirtieth)\b"
-MONTH = "(?:" + "|".join(f"{name}|{name[:3]}" for name in MONTHS) + r"|sept)\b\.?"
-WEEKDAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tues?|weds?|thur?s?|fri)\b"
+MONTH = rf"(?:{MONTH_NAME})\b\.?"
+WEEKDAY = rf"(?:{DAY_NAME}|mon|tues?|weds?|thur?s?|fri)\b"
 _DAY = rf"(?:{ORDINAL}|{NUMBER})"
 _YEAR = r"(?:,? \d{4}\b)?"
 _NUMERIC = r"\d{4}-\d\d-\d\d|--\d\d-\d\d|\d\d?[/.-]\d\d?(?:[/.-](?:\d{4}|\d\d))?\b"
@@ -61,16 +41,6 @@ class When:
     """The last day that the words can mean."""
     wording: str
     """The same in words that stay true: "on 4 March 2026", "in the week of 9 March 2026"."""
-
-
-def number(text: str) -> int | None:
-    """Reads "14", "14th", "fourteen" and "twenty-first"."""
-    text = text.strip().lower()
-    if digits := re.fullmatch(r"(-?\d{1,9})(?:st|nd|rd|th)?", text):
-        return int(digits[1])
-    if re.fullmatch(_DAY, text):
-        return sum(_NUMBERS[word] for word in re.split("[ -]", text))
-    return None
 
 
 def spell(day: date) -> str:
@@ -117,7 +87,7 @@ def _in_words(text: str) -> tuple[int | None, int, int]:
 
 def _month_in(text: str) -> int | None:
     found = re.search(rf"(?<![a-z]){MONTH}", text, re.IGNORECASE)
-    return [name[:3].lower() for name in MONTHS].index(found[0][:3].lower()) + 1 if found else None
+    return month_number(found[0]) if found else None
 
 
 def resolve(text: str, today: date) -> When | None:
@@ -139,7 +109,7 @@ def resolve(text: str, today: date) -> When | None:
     if nth := re.search(rf"the ({ORDINAL})", text):
         return _on(_next_day_of_month(number(nth[1]) or 0, today))
     if named := re.search(rf"\b{WEEKDAY}", text):
-        weekday = _WEEKDAYS.index(named[0][:3])
+        weekday = [day[:3] for day in WEEKDAYS].index(named[0][:3])
         if "next" in text:
             return _on(monday + timedelta(7 + weekday))
         ahead = (weekday - today.weekday()) % 7

@@ -8,12 +8,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from .._base.calendar_words import NUMBER, ORDINAL, number
 from .._base.subjects import GENERAL
 from .._base.words import STOP_WORDS, fold
 from ..errors import InvalidInput
 from ..schema import Category, Cause, SourceType
 from .candidate import Candidate, Link, Message
-from .dates import MONTH, NUMBER, ORDINAL, WEEKDAY, number, resolve, spell
+from .dates import MONTH, WEEKDAY, resolve, spell
 from .normalize import normalize_value, proper
 from .own_voice import quoted_spans
 from .rules import interpret

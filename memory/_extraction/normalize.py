@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from datetime import date, datetime
 
+from .._base.calendar_words import NUMBER, ORDINAL, number
 from ..errors import InvalidInput
-from .dates import NUMBER, ORDINAL, calendar_date, number
+from .dates import calendar_date
 
 MAX_VALUE_LENGTH = 120
 _ALIASES = {

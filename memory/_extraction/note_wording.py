@@ -5,10 +5,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
+from .._base.calendar_words import MONTHS
 from ..properties import PropertyRegistry
 from ..schema import Category
 from .candidate import Candidate
-from .dates import MONTHS, resolve, spell
+from .dates import resolve, spell
 from .normalize import is_country, normalize_value, proper
 from .spelling import respelled
 from .ways import WAYS

@@ -2,6 +2,7 @@
 
 import re
 
+from .._base.calendar_words import NUMBER
 from .._base.subjects import lineage
 from .candidate import Message
 
@@ -88,8 +89,7 @@ _STANDING_REQUEST = _pattern(
     r"|use (?:plain|simple|easy|simpler|easier) )"
 )
 
-_NUMBER = r"\d+|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|half|twice|double|triple|dozen|third)\b"
-_QUANTITY = _pattern(_NUMBER)
+_QUANTITY = _pattern(rf"\d|\b(?!one\b)(?:{NUMBER}|(?:half|twice|double|triple|dozen|third)\b)")
 _ASKS_FOR_QUANTITY = _pattern(
     r"\bhow (?:many|much|old|long|far|fast|tall|big)\b(?![^.?!]{0,30}\b(?:you|u|your|yours)\b)(?! marks)(?! i\b)"
     r"|\bwhat(?:['’]?s| is| was| will be| are) (?:the|my|our|his|her|their) (?:\w+ )?"

@@ -7,22 +7,17 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
+from .._base.calendar_words import DAY_NAME, MONTH_NAME, ONE_TO_TWELVE, WEEKDAYS, month_number
 from .._base.words import fold
 
 Days = tuple[date, date]
 """The first day, and the day after the last."""
 
 _DAY = timedelta(days=1)
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
-_COUNTS = {"a": 1, "an": 1, "couple": 2, "few": 3} | {word: n for n, word in enumerate(_NUMBERS, 1)}
+_COUNTS = {"a": 1, "an": 1, "couple": 2, "few": 3} | ONE_TO_TWELVE
 
-_MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
-)
-_WEEKDAY = rf"(?P<weekday>{'|'.join(_WEEKDAYS)})(?:'s)?"
+_MONTH = rf"(?P<month>{MONTH_NAME})\b\.?"
+_WEEKDAY = rf"(?P<weekday>{DAY_NAME})(?:'s)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DATE = r"(?P<day>\d\d?)(?P<ordinal>st|nd|rd|th)?"
 _COUNT = rf"(?:a )?(?P<count>\d{{1,4}}|{'|'.join(_COUNTS)})(?: of)?"
@@ -33,7 +28,7 @@ _FUTURE_OR_HABIT = re.compile(r"\b(?:next|every|each|coming|until) $")
 _SINCE = re.compile(r"\bsince (?:the )?$")
 _DATE_CUE = re.compile(r"\b(?:on|since|from) (?:the )?$")
 _TIME_TOLD = re.compile(
-    r"\b(?:(?:to|yester|mon|tues|wednes|thurs|fri|satur|sun)day|tonight|tomorrow|ago|last|next|recently|since"
+    rf"\b(?:{DAY_NAME}|today|yesterday|tonight|tomorrow|ago|last|next|recently|since"
     r"|weekend|(?:week|month|year)s?|(?:19|20)\d\d)\b"
 )
 
@@ -82,7 +77,7 @@ def _midnight(day: date) -> datetime:
 
 
 def _month(found: re.Match[str]) -> int:
-    return int(found["month"]) if found["month"].isdigit() else _MONTHS.index(found["month"][:3]) + 1
+    return int(found["month"]) if found["month"].isdigit() else month_number(found["month"])
 
 
 def _count(found: re.Match[str]) -> int:
@@ -134,7 +129,7 @@ def _month_by_year(found: re.Match[str], today: date) -> Days:
 
 
 def _weekday(found: re.Match[str], today: date) -> Days | None:
-    weekday = _WEEKDAYS.index(found["weekday"])
+    weekday = WEEKDAYS.index(found["weekday"])
     if found["week"]:
         return _whole("day", today + (weekday - today.weekday() - 7 * (found["week"] == "last")) * _DAY)
     if found[0] == found.string and not found["cue"]:

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from .._base.calendar_words import ONE_TO_TWELVE
 from .._base.words import STOP_WORDS, fold, stem, terms
 
 _WORD = re.compile(r"[^\s.,;:!?\"“”()]+(?:[.:,]\d+)*")
@@ -30,8 +31,7 @@ _ALIKE = {
     "mistak": "mistakes errors slips",
 }
 _AS_ONE = {stem(word): meaning for meaning, words in _ALIKE.items() for word in words.split()}
-_NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
-_DIGITS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS, 1)}
+_DIGITS = {word: str(number) for word, number in ONE_TO_TWELVE.items()}
 
 
 class Gist(NamedTuple):

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from ..._base.calendar_words import NUMBER, ORDINAL
 from ..._base.subjects import GENERAL
 from ...schema import Category
-from ..dates import CALENDAR_DATE, NUMBER, ORDINAL
+from ..dates import CALENDAR_DATE
 from ..note_wording import LEARNING_ENGLISH, note
 from ..topics import subject_of
 from .claims import Claim, Match, Rules, denied, each, group

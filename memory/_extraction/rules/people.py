@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from ..dates import NUMBER
+from ..._base.calendar_words import NUMBER
 from ..normalize import normalize_value
 from ..note_wording import about, being_note, partner_note, with_article
 from .claims import Claim, Match, Rules, denied, group

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from ..dates import NUMBER, WHEN, resolve, spell
+from ..._base.calendar_words import DAY_NAME, NUMBER
+from ..dates import WHEN, resolve, spell
 from ..note_wording import about, deadline_note, note
 from ..topics import subject_named_in
 from .claims import Claim, Match, Rules, denied, each, group
@@ -26,7 +27,7 @@ _HAVE = rf"(?:{I}|we {ADV})(?:have got|have|got)"
 _AIM = any_of("""be_an? become learn improve master pass get_better be_better get_good be_good get_into graduate win
     get_an?_(?:[a-c]|\\d) get_(?:good|better|top|higher|full|faster) study go_to_(?:college|university|uni) join
     be_able_to work_(?:at|for|as)""")
-_DAYS = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun|week)days|weekends|evenings|mornings)"
+_DAYS = rf"(?:(?:{DAY_NAME}|weekday)s|weekends|evenings|mornings)"
 _EQUIPMENT = rf"(?:(?:an?|any|my own) )?{DEVICE}(?: at home)?"
 
 

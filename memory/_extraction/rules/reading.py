@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
+from ..._base.calendar_words import number
 from ..._base.words import same_words
 from ...errors import InvalidInput
 from ...properties import Property
 from ...schema import Cause
 from ..candidate import Candidate, Dropped, Extraction, Message
-from ..dates import number
 from ..normalize import normalize_value
 from ..note_wording import FORMS, LEARNING_ENGLISH, note, way_note
 from ..own_voice import is_exercise, own_spans
