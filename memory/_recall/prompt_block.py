@@ -90,10 +90,6 @@ def count_tokens(text: str) -> int:
     )
 
 
-def build_block(notes: Iterable[Noted], token_budget: int) -> str:
-    return fill_block(notes, token_budget)[0]
-
-
 def fill_block(notes: Iterable[Noted], token_budget: int, question: str | None = None) -> tuple[str, list[Noted]]:
     """The block, empty when there is nothing to say, and the notes that fitted. Give the most needed first."""
     by_line = {_aside_line(note) if isinstance(note, Aside) else _lines(note): note for note in notes}

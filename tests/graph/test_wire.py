@@ -11,7 +11,7 @@ from graph._runtime.installed import tutor_model
 from graph.agents.writing_coach import build_writing_coach
 from learner_memory._base.config import Config
 from learner_memory._base.model_clients import chat_model
-from learner_memory._recall.prompt_block import build_block
+from learner_memory._recall.prompt_block import fill_block
 from learner_memory.errors import ModelError
 from learner_memory.service import PortableMemoryService
 from tests.support.bedrock import FakeBedrock
@@ -71,7 +71,7 @@ def test_no_event_holds_the_prompts_memory_or_an_echo_of_it(fake, service, model
         stream = Lesson(service, model).graph.astream_events(message("Hi"), THREAD, context={"learner_id": "alice"})
         return repr([event async for event in stream])
 
-    block = build_block([[remember(service, "Likes axolotls")]], token_budget=500)
+    block = fill_block([[remember(service, "Likes axolotls")]], token_budget=500)[0]
     assert "axolotl" in block
     fake.replies = [f"Hello.\n{block}"]
     events = asyncio.run(collect())

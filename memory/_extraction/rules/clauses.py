@@ -52,15 +52,10 @@ _BY_CONTEXT = [
     )
 ]
 _STRETCHED = _pattern(r"(.)\1\1")
-_OPENER = any_of("""hi hello hey hiya yo well so and but also actually oh ok okay yes yeah yep yup ya no nope
-    nah um hmm lol haha wow cool nice great awesome sorry btw fyi tbh honestly anyway plus because since though
-    although now then thanks sure ugh omg by_the_way of_course to_be_honest just_so_you_know remember_that
-    please_remember_that please_remember
-    remember for_me personally i_think_that i_think i_guess i_mean i_know i_feel_like i_meant wait lately
-    in_fact in_my_(?:spare|free)_time for_fun other_than_that besides_that probably_why that_is_why recently
-    currently luckily sadly unfortunately right thankfully at_least mostly mainly lmao aw aww ah ha hah hahaha yea
-    yum oops basically definitely me_too same_here true cause pretty_(?:good|cool|awesome) very_(?:nice|cool|true) uh
-    uh_oh ooh eh hm hmmm whoa truthfully""")
+_OPENER = any_of("""hi hello hey hiya yo well so and but also actually oh ok okay yes yeah yep yup yea ya no nope nah um
+    uh hmm lol lmao haha wow cool nice great sorry btw fyi tbh honestly anyway plus because since though although now
+    then thanks sure ugh omg oops by_the_way to_be_honest just_so_you_know please_remember_that please_remember
+    remember_that remember personally i_think_that i_think i_guess i_mean i_meant wait lately recently basically""")
 _OPENERS = _pattern(rf"(?:{_OPENER}[ ,]*|, ?)*")
 _JOINS = frozenset({",", "and", "but", "so", "because", "since", "although", "though", "plus", "also", "as"})
 _BREAKS = frozenset({";", "(", ")", "-", "--", "–", "—"})
@@ -69,22 +64,6 @@ _EMBEDS = _pattern(
     any_of("""when whenever if that what how where why who until unless than like think thought hope sure whether before
     after while once things? something anything everything all way maybe perhaps mean say time which am do can feel""")
     + "$"
-)
-_TAKES_A_FACT = _pattern(
-    r"(?:is why|i think|i mean|i do|i am|(?:spare|free|the) time|good thing"
-    r"|(?:good|glad|happy|lucky|know|admit|mention|sad|funny|thankful|proud) that)$"
-)
-# "To do that I like chess": with an object of its own, the verb cannot belong to a relative clause.
-_HAS_ITS_OBJECT = _pattern(
-    rf"i {ADV}(?:love|like|hate|enjoy|live in|work (?:at|for|as)|have an?|am an?) (?:to |my |the |an? )?(?!{GRAMMAR})\w"
-)
-_MAY_END_A_THOUGHT = _pattern(
-    r"(?:\b(?:do|for|about|like|love|of|with|at|to|hear|try|did|is) that|things?|something|anything|everything|all|way"
-    r"|time|\bi (?:am|do|can))$"
-)
-_IN_A_RELATIVE = _pattern(
-    r"i (?:work (?:at|for|in)(?:$| (?:,|is|was|has|just|and|but)\b)"
-    r"|(?:really )?(?:like|love|enjoy|hate|do not like)(?: \w+){0,2} is\b)"
 )
 _CONTENT = rf"(?!{GRAMMAR}|\w+ing (?:me|to)\b)[\w']+\b"
 _NEW_SUBJECT = _pattern(
@@ -112,15 +91,7 @@ _ALSO_IS = _pattern(
     rf"{ADV}(?:in (?:year|yr|y\d|grade|\w+ grade)|from |(?:not )?(?:good|bad|terrible|great) at "
     rf"|\d\d(?: years|$| and| ,)|an? \w|(?:working|living) (?:at|in|for) )"
 )
-_ELIDED_SUBJECT = _pattern(
-    r"(?:really |just |also |absolutely )?(?:love|hate|am) (?!is\b|you\b|knows\b|can\b)"
-    r"|just (?:moved|graduated) |(?:enjoy|prefer) (?!your|the|it)|work (?:at|for) an? |live in |do not like "
-    r"|also (?:like|enjoy|have|play) |like to |used to (?:be|live|work|play) |(?:got|have) (?:an?|two|three|\d) "
-    r"(?!\w+ (?:day|night|one|time))"
-    r"|spend (?:my|most) |work (?:in|as) |grew up |(?:would )?rather (?:be|go) |suck at |struggle with |live "
-    r"(?:on|with|near) "
-    r"|want to (?:be|work|become) |(?:hoping|studying) to (?:be|become) "
-)
+_ELIDED_SUBJECT = _pattern(r"(?:really |also )?(?:(?:love|hate|am) (?!is\b|you\b)|live in |suck at |struggle with )")
 
 
 class _Token(NamedTuple):
@@ -152,7 +123,7 @@ def clauses(message: str, start: int, end: int) -> Iterator[Clause]:
         opener = _OPENERS.match(_spaced(tokens))
         tokens = tokens[len(opener[0].split()) if opener else 0 :]
         if tokens and _ELIDED_SUBJECT.match(_spaced(tokens)):
-            tokens = _implied("i am" if tokens[0].word.endswith("ing") else "i", tokens[0]) + tokens
+            tokens = _implied("i", tokens[0]) + tokens
         if tokens:
             yield clause_of(message, tokens)
 
@@ -224,7 +195,7 @@ def _opens_clause(before: list[_Token], after: list[_Token]) -> str | None:
     if word == "i" and last == "and" and _TOGETHER.match(_spaced(after)):
         return None
     if word == "i":
-        return None if _is_embedded([token.word.lower() for token in before[-4:]], _spaced(after)) else ""
+        return None if _EMBEDS.match(last) and _spaced(before[-2:]).lower() not in ("i think", "i mean") else ""
     if last not in _JOINS:
         may_run_on = word in ("my", "it", "he", "she", "they", "that", "call") and not _EMBEDS.match(last)
         may_run_on = may_run_on and (word != "my" or not re.fullmatch(GRAMMAR, last) or last in ("too", "it", "them"))
@@ -246,13 +217,3 @@ def _opens_clause(before: list[_Token], after: list[_Token]) -> str | None:
     # "Fractions and decimals are hard" has one subject, so a new clause needs a verb behind it.
     is_complete = last != "and" or re.search(r" (?:i|is|are|helps?|has) ", said)
     return "" if is_complete and last != "as" and _NEW_SUBJECT.match(ahead) else None
-
-
-def _is_embedded(before: list[str], ahead: str) -> bool:
-    """ "I" opens no new statement in "the shop I work at" or "I don't think I like it"."""
-    if before[-1] not in _JOINS and _IN_A_RELATIVE.match(ahead):
-        return True
-    if _MAY_END_A_THOUGHT.search(" ".join(before)) and _HAS_ITS_OBJECT.match(ahead):
-        return False
-    is_doubted = any(word in ("not", "never", "you", "if") for word in before)
-    return bool(_EMBEDS.match(before[-1])) and (is_doubted or not _TAKES_A_FACT.search(" ".join(before)))

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from learner_memory._recall.prompt_block import CLOSE, OPEN, EchoFilter, build_block, without_echo
+from learner_memory._recall.prompt_block import CLOSE, OPEN, EchoFilter, fill_block, without_echo
 from tests.support.lessons import THREAD, Lesson, message, record, remember
 from tests.support.loopback import Call
 from tests.support.scripted import ScriptedModel
@@ -66,7 +66,7 @@ def test_a_reply_that_is_all_echo_becomes_an_apology(service, item, streamed):
     ids=["whole", "respelled", "no tags", "numbered", "quoted"],
 )
 def test_an_echo_is_removed_wherever_the_chunks_split(item, copy):
-    text = f"If x < 3, go on.\n{copy(build_block([[item]], 1_500))}\nYour turn <3"
+    text = f"If x < 3, go on.\n{copy(fill_block([[item]], 1_500)[0])}\nYour turn <3"
     for chunks in [list(text), *([text[:cut], text[cut:]] for cut in range(len(text)))]:
         echo = EchoFilter()
         shown = "".join(map(echo.feed, chunks)) + echo.finish()
@@ -74,7 +74,7 @@ def test_an_echo_is_removed_wherever_the_chunks_split(item, copy):
 
 
 def test_a_block_that_is_cut_off_is_still_removed(item):
-    assert without_echo("Hi " + build_block([[item]], 1_500).removesuffix(CLOSE)) == "Hi "
+    assert without_echo("Hi " + fill_block([[item]], 1_500)[0].removesuffix(CLOSE)) == "Hi "
 
 
 def test_a_learner_cannot_type_a_block(service):
