@@ -17,7 +17,7 @@ from ._control.erasure.job import Receipt
 from ._control.erasure.outside_threads import Threads
 from ._control.graduation import Graduation
 from ._control.grant_management import Grants
-from ._control.learner_settings import Switches
+from ._control.learner_settings import LearnerSettings
 from ._control.notifications import Notifications
 from ._control.oversight import Oversight
 from ._exchange.exporting import Exporter, export_store
@@ -39,7 +39,7 @@ from ._recall.ranking import RecallEngine
 from ._writing import disputes
 from ._writing.explain import explain
 from ._writing.observing import Observer
-from ._writing.questions import Asker
+from ._writing.questions import DisputeQuestions
 from ._writing.reflection import Judge, Reflector
 from ._writing.versions import Editor
 from ._writing.writer import Writer
@@ -67,7 +67,7 @@ class Parts:
     writer: Writer
     editor: Editor
     observer: Observer
-    asker: Asker
+    questions: DisputeQuestions
     reflector: Reflector
     exporter: Exporter
     threads: Threads
@@ -116,7 +116,7 @@ class PortableMemoryService:
         self._writer = Writer(self.properties, device)
         self._editor = Editor(self._writer)
         self._observer = Observer(self._gate, self._writer, extraction_model, device, self._engine, subjects, clock)
-        self._asker = Asker(self._gate, self._writer)
+        self._questions = DisputeQuestions(self._gate, self._writer)
         self._reflector = Reflector(self._gate, self._writer, Judge(extraction_model) if extraction_model else None)
         signer = Signer(keyring.derive("signing-key"))
         self.issuer_id = signer.did
@@ -137,7 +137,7 @@ class PortableMemoryService:
         self.notifications = Notifications(self._gate, clock)
         self.grants = Grants(self._gate, self.notifications)
         self.audit_log = AuditLog(self._gate)
-        self.settings = Switches(self._gate)
+        self.settings = LearnerSettings(self._gate)
         self.oversight = Oversight(self._gate, self._engine)
         self._threads = Threads(self._gate, langgraph_url)
         self._eraser = Eraser(
@@ -155,7 +155,7 @@ class PortableMemoryService:
             self._writer,
             self._editor,
             self._observer,
-            self._asker,
+            self._questions,
             self._reflector,
             self._exporter,
             self._threads,
@@ -307,7 +307,7 @@ class PortableMemoryService:
         return self._eraser.erase(grant or Host(learner_id), "learner", learner_id=learner_id)
 
     def has_record(self, learner_id: str) -> bool:
-        return self._gate.peek(learner_id, lambda view: view.stamp is not None)
+        return self._gate.read_bookkeeping(learner_id, lambda view: view.stamp is not None)
 
     def attach_checkpointer(self, checkpointer: "BaseCheckpointSaver[Any]") -> None:
         """Lets erasure delete threads from it. A graph's own is attached when it first runs."""

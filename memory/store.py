@@ -75,7 +75,7 @@ class ScopedStore(BaseStore):
     def _withdraw(self, text: str, message_id: str | None) -> None:
         """A message may have been queued before it had its id, or before a graph redacted it. Only this one counts."""
         gate, grant = parts_of(self.service).gate, self.grant
-        for job in gate.peek(grant.learner_id, inbox.waiting):
+        for job in gate.read_bookkeeping(grant.learner_id, inbox.waiting):
             same_id, same_text = job.message_id == message_id, job.text == as_queued(text)
             if job.grant_id == grant.grant_id and not job.failures and same_id != same_text:
                 gate.write(grant, "queue", partial(inbox.remove, job=job))
@@ -89,17 +89,17 @@ class ScopedStore(BaseStore):
         return [decision for job, made in read if job.grant_id == self.grant.grant_id for decision in made]
 
     def _question(self) -> Question | None:
-        return parts_of(self.service).asker.question(self.grant)
+        return parts_of(self.service).questions.question(self.grant)
 
     def _questions(self) -> list[Question]:
         """Asked or not. They are only for comparing with a reply, so the look is not audited."""
-        return parts_of(self.service).asker.open_questions(self.grant)
+        return parts_of(self.service).questions.open_questions(self.grant)
 
     def _asked(self, memory_id: str) -> None:
-        parts_of(self.service).asker.asked(self.grant, memory_id)
+        parts_of(self.service).questions.asked(self.grant, memory_id)
 
     def _answer(self, memory_id: str, text: str) -> Decision | None:
-        return parts_of(self.service).asker.answer(self.grant, memory_id, text)
+        return parts_of(self.service).questions.answer(self.grant, memory_id, text)
 
     def _rate(self, session_id: str, thumbs: str, turn_id: str) -> None:
         self.service.episodes._rate_session(session_id, self.grant, thumbs=thumbs, turn_id=turn_id)
@@ -111,7 +111,7 @@ class ScopedStore(BaseStore):
             entries = view.entries(newest_first=True) if memory_ids is None else map(view.entry, memory_ids)
             return {entry.item.memory_id: entry.item.content for entry in islice(entries, _MAX_WORDINGS) if entry}
 
-        return parts_of(self.service).gate.glance(self.grant, work)
+        return parts_of(self.service).gate.read_unaudited(self.grant, work)
 
     def _record(self, session_id: str, turns: object, canvases: object, breaches: Iterable[Breach]) -> None:
         self.service.episodes._append(session_id, turns, self.grant, None, canvases, breaches)

@@ -67,7 +67,7 @@ class Connections:
         row = claims and self._gate.documents.get(_KIND, claims["key"])
         if not claims or not row or row["grant_id"] != claims["grant"]:
             return None
-        if stored := self._gate.peek(row["learner_id"], lambda view: load_grant(view, row["grant_id"])):
+        if stored := self._gate.read_bookkeeping(row["learner_id"], lambda view: load_grant(view, row["grant_id"])):
             with suppress(AccessDenied):
                 require_live(stored.current, self._now())
                 return Held(claims, row["client_id"], stored.current)

@@ -56,7 +56,9 @@ def _held(service: PortableMemoryService, learner: str, name: str) -> Grant | No
 
 def _newest(service: PortableMemoryService, learner: str, agent_id: str) -> Grant | None:
     """A revoked grant counts, so that starting the server again does not undo a revocation."""
-    given = [grant for grant in parts_of(service).gate.peek(learner, load_grants) if grant.agent_id == agent_id]
+    given = [
+        grant for grant in parts_of(service).gate.read_bookkeeping(learner, load_grants) if grant.agent_id == agent_id
+    ]
     standing = [grant for grant in given if grant.kind is GrantKind.DEFAULT] or given
     return max(reversed(standing), key=lambda grant: grant.revoked_at is None, default=None)
 

@@ -181,7 +181,7 @@ class Accounts:
         now = self._now()
         return [
             grant
-            for grant in parts_of(self._service).gate.peek(learner_id, load_grants)
+            for grant in parts_of(self._service).gate.read_bookkeeping(learner_id, load_grants)
             if grant.agent_id == teacher.agent_id
             and grant.created_at >= teacher.created_at
             and grant.revoked_at is None

@@ -91,7 +91,7 @@ class Sharing:
         return account
 
     def given(self) -> list[Grant]:
-        return parts_of(self.service).gate.peek(self.owner.learner_id, load_grants)
+        return parts_of(self.service).gate.read_bookkeeping(self.owner.learner_id, load_grants)
 
     def _given_to(self, agent_id: str) -> list[Grant]:
         return [grant for grant in self.given() if grant.agent_id == agent_id]

@@ -20,7 +20,7 @@ from graph._runtime.installed import TUTORS, tutor_named
 from graph.agents.base import build_tutor
 from learner_memory._base.validation import Value, check_id, clean_text
 from learner_memory._gate.view import View
-from learner_memory._recall.episodes.index import TURNS, Shelf
+from learner_memory._recall.episodes.index import TURNS, EpisodeIndex
 from learner_memory._recall.episodes.schema import CanvasAction, CanvasType
 from learner_memory._turn.checkpoints import RecordCheckpointer
 from learner_memory._turn.threads import split_turn, text_of, zone_named
@@ -193,7 +193,7 @@ class Conversations:
 
     def _episodes_by_turn(self, learner_id: str, thread_id: str) -> dict[str, str]:
         with suppress(PortableMemoryError):  # memory never breaks a lesson, and the turn has reported any trouble
-            return parts_of(self._service).gate.peek(learner_id, partial(_recorded_turns, thread_id))
+            return parts_of(self._service).gate.read_bookkeeping(learner_id, partial(_recorded_turns, thread_id))
         return {}
 
 
@@ -210,7 +210,7 @@ def _read(events: "SimpleQueue[TurnEvent | None]", running: "Future[None]") -> I
 def _recorded_turns(thread_id: str, view: View) -> dict[str, str]:
     return {
         turn.id: episode_id
-        for episode_id, stored in view.mirror(Shelf).episodes.items()
+        for episode_id, stored in view.mirror(EpisodeIndex).episodes.items()
         if stored.header and stored.header.session_id == thread_id
         for turn in stored.parts[TURNS].values()
     }

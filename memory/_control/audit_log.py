@@ -94,7 +94,7 @@ class AuditLog:
         entries: list[AuditEntry] = []
         for partition in self._partitions(learner_id):
             learner = learner_id or self._gate.directory.learner_in(partition)
-            grant_ids = self._gate.peek(learner, grant_ids_by_digest) if learner else {}
+            grant_ids = self._gate.read_bookkeeping(learner, grant_ids_by_digest) if learner else {}
             entries += (_entry(row, learner, grant_ids) for _, row in self._gate.chain(partition).entries())
         return entries if learner_id else sorted(entries, key=lambda entry: entry.timestamp)
 

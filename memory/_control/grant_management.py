@@ -62,7 +62,7 @@ class Grants:
         def work(transaction: Transaction) -> Grant:
             return _default(transaction, scope.agent_id) or _issue(transaction, scope, GrantKind.DEFAULT, None)
 
-        found = self._gate.peek(learner_id, lambda view: _default(view, scope.agent_id))
+        found = self._gate.read_bookkeeping(learner_id, lambda view: _default(view, scope.agent_id))
         return found or self._gate.write(Host(learner_id), "grant", work)
 
     def list(self, learner_id: str, *, grant: Grant | None = None) -> list[Grant]:

@@ -9,7 +9,7 @@ from ..grants import Grant
 _MANAGE = "see or change their settings"
 
 
-class Switches:
+class LearnerSettings:
     """`grant` is the owner's grant; only the host may leave it out."""
 
     def __init__(self, gate: Gate) -> None:
@@ -20,7 +20,9 @@ class Switches:
             view.require_owner(_MANAGE, learner_id)
             return view.settings
 
-        return self._gate.peek(learner_id, work) if grant is None else self._gate.glance(grant, work)
+        return (
+            self._gate.read_bookkeeping(learner_id, work) if grant is None else self._gate.read_unaudited(grant, work)
+        )
 
     def update(
         self,

@@ -88,7 +88,7 @@ _RETRY_AFTER = tuple(timedelta(minutes=minutes) for minutes in (1, 5, 30, 120, 3
 Sender = Callable[[Notice], object]
 
 
-class Parcel(Value):
+class Delivery(Value):
     key: str
     target: str
     notices: tuple[Notice, ...]
@@ -102,14 +102,14 @@ class Outbox:
         self._clock = clock
 
     def add(self, transaction: Transaction, target: str, notices: Sequence[Notice]) -> None:
-        parcel = Parcel(key=uuid.uuid4().hex, target=target, notices=notices, due=transaction.now)
+        parcel = Delivery(key=uuid.uuid4().hex, target=target, notices=notices, due=transaction.now)
         transaction.put_document(_OUTBOX, parcel.key, dump_row(parcel))
 
-    def parcels(self) -> list[Parcel]:
-        parcels = (parse_row(Parcel, row) for row in self._documents.all(_OUTBOX))
+    def parcels(self) -> list[Delivery]:
+        parcels = (parse_row(Delivery, row) for row in self._documents.all(_OUTBOX))
         return sorted(parcels, key=lambda parcel: parcel.notices[0].at)
 
-    def remove(self, parcel: Parcel) -> None:
+    def remove(self, parcel: Delivery) -> None:
         self._documents.change(_OUTBOX, parcel.key, lambda _: None)
 
     def deliver(self, senders: Mapping[str, Sender]) -> int:
@@ -129,7 +129,7 @@ class Outbox:
                     delivered += len(parcel.notices)
         return delivered
 
-    def _claim(self, parcel: Parcel) -> bool:
+    def _claim(self, parcel: Delivery) -> bool:
         """Schedules the retry before sending, which also keeps other workers off it."""
         now = as_utc(self._clock())
         if parcel.due > now:

@@ -238,9 +238,9 @@ class Oversight:
 
         if grant is None:
             for learner_id in self._gate.directory.learners():
-                self._gate.peek(learner_id, tally.add)
+                self._gate.read_bookkeeping(learner_id, tally.add)
         else:
-            self._gate.glance(grant, own)
+            self._gate.read_unaudited(grant, own)
         return tally.metrics()
 
     def changes(self, *, grant: Grant, after: Cursor | None = None) -> Changes:
@@ -257,7 +257,7 @@ class Oversight:
             changed = (view.get(key) for key, version in now._versions.items() if seen.get(key) != version)
             return Changes(now, view.release(changed), [key for key in seen if key not in now._versions])
 
-        latest = self._gate.glance(grant, cursor)
+        latest = self._gate.read_unaudited(grant, cursor)
         if after is None or latest is after or latest._versions == after._versions:
             return Changes(latest, [], [])
         return self._gate.read(grant, "watch", lambda view: work(view, after._versions))

@@ -14,7 +14,7 @@ ERASURES = "erasures"
 _COMMIT_CHARACTERS = 600_000  # with one more row of the greatest size, still under DynamoDB's 4 MB
 
 
-class Sweep:
+class BulkRows:
     """While the head names an erasure the gate lets nothing else in, so these rows hold still."""
 
     def __init__(self, storage: Storage, partition: Partition) -> None:

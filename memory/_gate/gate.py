@@ -13,7 +13,7 @@ from ..errors import AccessDenied, Conflict, InvalidInput, NotFound, PortableMem
 from ..grants import Grant, GrantKind
 from .agent_records import Agents
 from .audit_chain import Chain, Event
-from .bulk_rows import Sweep
+from .bulk_rows import BulkRows
 from .grant_rows import load_grant, owner_grant, record_grant
 from .policy import is_wider, require_allowed, require_live
 from .record_cache import Record, RecordCache
@@ -70,23 +70,23 @@ class Gate:
 
         return self.write(caller, operation, undone)
 
-    def glance(self, grant: Grant, work: Callable[[View], T]) -> T:
+    def read_unaudited(self, grant: Grant, work: Callable[[View], T]) -> T:
         """A look under a grant to prepare an operation. It is not audited, so its result must not leave the library."""
         return self._look(grant, work)
 
-    def peek(self, learner_id: str, work: Callable[[View], T]) -> T:
+    def read_bookkeeping(self, learner_id: str, work: Callable[[View], T]) -> T:
         """The host's look at bookkeeping, such as grants. It is not audited, so it must release no memory."""
         return self._look(Host(learner_id), work)
 
     def _look(self, caller: Caller, work: Callable[[View], T]) -> T:
         with self._hold(caller) as record:
-            for view in self._openings(caller, record, "peek"):
+            for view in self._openings(caller, record, "unaudited"):
                 if self._authorize(caller, view, None, write=False):
                     return work(view)
         raise _too_busy()
 
-    def sweep(self, partition: Partition) -> Sweep:
-        return Sweep(self._storage, partition)
+    def bulk_rows(self, partition: Partition) -> BulkRows:
+        return BulkRows(self._storage, partition)
 
     def host_of(self, kind: str, thing_id: object) -> Host | None:
         partition = self.directory.locate(kind, thing_id) if isinstance(thing_id, str) else None

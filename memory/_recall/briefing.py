@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .._gate.view import View
 from .episodes import index, retrieval
-from .episodes.index import Shelf
+from .episodes.index import EpisodeIndex
 from .episodes.schema import CanvasAction, Episode
 from .periods import named_period
 from .prompt_block import Aside, Noted, fill_block
@@ -51,7 +51,7 @@ def asked_for(view: View, references: Sequence[str]) -> list[Aside]:
     asides = []
     for reference in dict.fromkeys(references):
         episode_id, _, turn_id = reference.partition(":")
-        stored = view.mirror(Shelf).episodes.get(episode_id)
+        stored = view.mirror(EpisodeIndex).episodes.get(episode_id)
         if stored is None or not index.is_visible(view, stored):
             continue
         for episode in index.release(view, [index.read(view, stored)]):

@@ -37,7 +37,7 @@ class RecordCheckpointer(BaseCheckpointSaver[int]):
 
     def thread_ids(self) -> Sequence[str]:
         """The most recently used first."""
-        rows = self._gate.peek(self._learner_id, lambda view: view.rows(CHECKPOINTS)).values()
+        rows = self._gate.read_bookkeeping(self._learner_id, lambda view: view.rows(CHECKPOINTS)).values()
         return [row["thread_id"] for row in sorted(rows, key=lambda row: row["at"], reverse=True) if not row["ns"]]
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
@@ -47,7 +47,7 @@ class RecordCheckpointer(BaseCheckpointSaver[int]):
             self._loaded_in[thread_id] = view.epoch
             return view.row(CHECKPOINTS, view.digest("thread", thread_id, namespace))
 
-        row = self._gate.peek(self._learner_id, load)
+        row = self._gate.read_bookkeeping(self._learner_id, load)
         state = unpack(row) if row else {}
         if "checkpoint" not in state or get_checkpoint_id(config) not in (None, state["checkpoint"]["id"]):
             return None
@@ -125,7 +125,7 @@ class RecordCheckpointer(BaseCheckpointSaver[int]):
         self._until_stored(store)
 
     def _until_stored(self, work: Callable[[View], bool]) -> None:
-        while not self._gate.peek(self._learner_id, work):
+        while not self._gate.read_bookkeeping(self._learner_id, work):
             continue  # another process wrote to the record meanwhile
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:

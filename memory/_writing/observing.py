@@ -171,7 +171,7 @@ class Observer:
             return []
 
     def _observe(self, grant: Grant, job: Job) -> list[Decision]:
-        if waiting := self._gate.peek(grant.learner_id, lambda view: inbox.stored(view, job)):
+        if waiting := self._gate.read_bookkeeping(grant.learner_id, lambda view: inbox.stored(view, job)):
             return self._read(grant, waiting)
         if self._model is None:  # nothing here can stall, so there is nothing to queue
             return self._applier.commit(grant, job, self._device.read(self._message(job, grant)), queued=False)
@@ -216,7 +216,7 @@ class Observer:
             return [(job, inbox.grant_of(view, job)) for job in inbox.waiting(view) if wanted(job, view.now)][:limit]
 
         done = []
-        for job, grant in self._gate.peek(learner_id, due):
+        for job, grant in self._gate.read_bookkeeping(learner_id, due):
             try:
                 if grant is None:
                     raise AccessDenied("The grant under which this was heard is gone.")
@@ -259,7 +259,7 @@ class Observer:
 
     def _read(self, grant: Grant, job: Job) -> list[Decision]:
         message, commit = self._message(job, grant), partial(self._applier.commit, grant, job, queued=True)
-        settled = self._gate.peek(grant.learner_id, lambda view: inbox.stored(view, job) is None)
+        settled = self._gate.read_bookkeeping(grant.learner_id, lambda view: inbox.stored(view, job) is None)
         if self._model is None:
             return commit(self._device.read(message))
         if settled or not is_worth_a_call(message):

@@ -71,7 +71,7 @@ class Question(NamedTuple):
     text: str
 
 
-class Asker:
+class DisputeQuestions:
     def __init__(self, gate: Gate, writer: Writer) -> None:
         self._gate = gate
         self._writer = writer
@@ -84,13 +84,13 @@ class Asker:
             return question
 
         # A tutor that cannot write could not act on the answer.
-        if not grant.scope.can_write or not self._gate.glance(grant, _first_unasked):
+        if not grant.scope.can_write or not self._gate.read_unaudited(grant, _first_unasked):
             return None
         return self._gate.read(grant, "disputes", work)
 
     def open_questions(self, grant: Grant) -> list[Question]:
         """Asked or not. They are only for comparing with a reply, so the look is not audited."""
-        return self._gate.glance(grant, _questions)
+        return self._gate.read_unaudited(grant, _questions)
 
     def asked(self, grant: Grant, memory_id: str) -> None:
         def work(transaction: Transaction) -> None:

@@ -72,12 +72,14 @@ class Reflector:
     def reflect(self, learner_id: str) -> list[Decision]:
         host = Host(learner_id, REFLECTION)
         decisions: list[Decision] = []
-        if not self._gate.peek(learner_id, lambda view: view.settings.memory_enabled):
+        if not self._gate.read_bookkeeping(learner_id, lambda view: view.settings.memory_enabled):
             return decisions
-        if self._gate.peek(learner_id, _stale):
+        if self._gate.read_bookkeeping(learner_id, _stale):
             for dispute in self._gate.read(host, "disputes", lambda view: released(view, _stale(view))):
                 decisions += self._gate.write(host, "reflect", partial(_settle, dispute, *self._verdict(dispute)))
-        untidy = self._gate.peek(learner_id, lambda v: [e.item.memory_id for e in v.entries() if self._step(v, e.item)])
+        untidy = self._gate.read_bookkeeping(
+            learner_id, lambda v: [e.item.memory_id for e in v.entries() if self._step(v, e.item)]
+        )
         for memory_id in untidy:
             decisions += self._gate.write(host, "reflect", partial(self._tidy, memory_id))
         return decisions

@@ -6,7 +6,7 @@ from typing import Any
 from .._base.subjects import GENERAL
 from .._base.words import same_words
 from .._extraction.ways import way_of
-from .._gate.bulk_rows import Sweep
+from .._gate.bulk_rows import BulkRows
 from .._gate.transaction import Transaction
 from .._gate.view import View
 from ..schema import MemoryItem, SourceType, Statement, is_guess
@@ -17,7 +17,7 @@ from .wording import gist, says_again, value_key
 TOMBSTONES = "tombstones"
 
 
-def _keys(view: View | Sweep, statement: Statement) -> list[str]:
+def _keys(view: View | BulkRows, statement: Statement) -> list[str]:
     keys = [view.digest("wording", gist(statement.content), str(statement.due))]
     if statement.property and statement.value:
         claim = (statement.property, entity_key(statement), value_key(statement.value), statement.negated)
@@ -29,7 +29,7 @@ def _keys(view: View | Sweep, statement: Statement) -> list[str]:
     return keys
 
 
-def _quotes(view: View | Sweep, statement: Statement) -> list[str]:
+def _quotes(view: View | BulkRows, statement: Statement) -> list[str]:
     return [view.digest("quote", same_words(evidence.quote)) for evidence in statement.evidence]
 
 
@@ -46,8 +46,8 @@ def unbury(transaction: Transaction, statement: Statement) -> None:
             transaction.put((TOMBSTONES,), key, None)
 
 
-def keys_of_erased(sweep: Sweep, version: MemoryItem) -> list[str]:
-    return [sweep.digest("erased-id", version.memory_id), *_keys(sweep, version)]
+def keys_of_erased(bulk: BulkRows, version: MemoryItem) -> list[str]:
+    return [bulk.digest("erased-id", version.memory_id), *_keys(bulk, version)]
 
 
 def erased_stone(at: datetime) -> dict[str, object]:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from .._base.validation import as_utc
-from .._control.outbox import _OUTBOX, Notice, Parcel
+from .._control.outbox import _OUTBOX, Delivery, Notice
 from .._gate.row_layout import dump_row
 from .._gate.switches import Settings
 from .._gate.view import View
@@ -57,7 +57,7 @@ class Forgetting:
             self._round()
         else:
             review = partial(self._links.review, reason=notice.event, corrected=notice.memory_ids)
-            self.carry_out(self._gate.peek(notice.learner_id, review).partition)
+            self.carry_out(self._gate.read_bookkeeping(notice.learner_id, review).partition)
 
     def _round(self) -> None:
         failures: list[Exception] = []
@@ -84,7 +84,7 @@ class Forgetting:
             memory_ids=[],
             at=due,
         )
-        parcel = Parcel(key=key, target=target, notices=(notice,), due=due)
+        parcel = Delivery(key=key, target=target, notices=(notice,), due=due)
         self._gate.documents.change(_OUTBOX, key, lambda row: row or dump_row(parcel))
 
     def _now(self) -> datetime:
@@ -143,7 +143,7 @@ class Outside:
         if consent is None:
             return
         choose = partial(releases.writes, agent=consent.agent, link=consent.link, memory_ids=memory_ids)
-        if not any(self._gate.glance(consent.grant, choose)):
+        if not any(self._gate.read_unaudited(consent.grant, choose)):
             return
         put, deleted = self._gate.read(consent.grant, "provider_write", choose)
         self._links.update(self._partition(consent), consent.link, lambda link: link.holding(put, deleted))
@@ -196,14 +196,14 @@ class Outside:
             link = grants and self._links.open(view, self._agent_id)
             return Consent(grants[0], grants[1].scope, link, view.settings) if grants and link else None
 
-        return None if self.runner.lacks(capability) else self._gate.peek(learner_id, work)
+        return None if self.runner.lacks(capability) else self._gate.read_bookkeeping(learner_id, work)
 
     def _stands(self, consent: Consent, *, whatever_the_switches: bool = False) -> bool:
         def work(view: View) -> bool:
             live = [link.pseudonym for link in self._links.review(view, "changed").links]
             return consent.link.pseudonym in live and (whatever_the_switches or view.settings == consent.settings)
 
-        return self._gate.peek(consent.grant.learner_id, work)
+        return self._gate.read_bookkeeping(consent.grant.learner_id, work)
 
     def _session(self, consent: Consent, session_id: str) -> Session:
         pseudonym = consent.link.pseudonym

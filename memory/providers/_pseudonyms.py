@@ -93,7 +93,7 @@ class Links:
         accounts = []
         for account in (parse_row(Account, row) for row in self._gate.documents.all(self._kind)):
             if learner_id := self._gate.directory.learner_in(Partition(account.partition)):
-                accounts.append(self._gate.peek(learner_id, lambda view: self.review(view, reason)))
+                accounts.append(self._gate.read_bookkeeping(learner_id, lambda view: self.review(view, reason)))
             else:
                 accounts.append(self.retire(account.partition, [link.pseudonym for link in account.links], reason))
         return [account.partition for account in accounts if account.retired]

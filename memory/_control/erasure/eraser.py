@@ -9,7 +9,7 @@ from functools import partial
 
 from ..._base.validation import counted
 from ..._exchange.exporting import Exporter
-from ..._gate.bulk_rows import ERASURES, Sweep
+from ..._gate.bulk_rows import ERASURES, BulkRows
 from ..._gate.gate import Caller, Gate, Host
 from ..._gate.grant_rows import load_grants
 from ..._gate.row_layout import Partition, dump_row, parse_row
@@ -78,14 +78,14 @@ class Eraser:
             before = cutoff(view)
             return before is not None and (
                 any(entry.item.updated_at < before for entry in view.entries())
-                or plan.has_expired(self._gate.sweep(self._gate.directory.partition(learner_id)), before)
+                or plan.has_expired(self._gate.bulk_rows(self._gate.directory.partition(learner_id)), before)
             )
 
         def work(transaction: Transaction, tell: Tell) -> tuple[Erasure, Receipt] | None:
             before = cutoff(transaction)
             return _begin(transaction, tell, _job(transaction, "retention").replace(before=before)) if before else None
 
-        if not self._gate.peek(learner_id, is_due):
+        if not self._gate.read_bookkeeping(learner_id, is_due):
             return None
         begun = self._notifications._write(Host(learner_id, RETENTION), "erase", work)
         return self._carry_out(*begun) if begun else None
@@ -94,16 +94,16 @@ class Eraser:
         """Finishes what a crash interrupted. At start-up no checkpointer is attached yet, so threads can wait."""
         for partition, key in self._gate.directory.flags(ERASURES):
             self._sweep_rows(partition)
-            sweep = self._gate.sweep(partition)
-            row = sweep.rows(ERASURES).get(key)
+            bulk = self._gate.bulk_rows(partition)
+            row = bulk.rows(ERASURES).get(key)
             job = parse_row(Erasure, row) if row else None
-            left = self._threads.erase(sweep, job)[1] if job else {}
+            left = self._threads.erase(bulk, job)[1] if job else {}
             if left and not give_up_on_threads:
                 self._exporter.discard(partition)
                 continue
             if left:
                 log.warning("Erasure %s could not reach these threads: %s", key, ", ".join(left.values()))
-            self._close(sweep, key, left if job and job.kind in ("learner", "retention") else {})
+            self._close(bulk, key, left if job and job.kind in ("learner", "retention") else {})
 
     def _aimed(self, view: View, job: Erasure, memory_id: str) -> Erasure:
         """A copy that says the same would keep the memory alive, so it goes too."""
@@ -121,9 +121,9 @@ class Eraser:
     def _carry_out(self, job: Erasure, receipt: Receipt) -> Receipt:
         partition = self._gate.directory.partition(job.learner_id)
         swept = self._sweep_rows(partition)
-        sweep = self._gate.sweep(partition)
-        deleted, left = self._threads.erase(sweep, job)
-        unscrubbed = self._close(sweep, job.key, left if job.kind in ("learner", "retention") else {})
+        bulk = self._gate.bulk_rows(partition)
+        deleted, left = self._threads.erase(bulk, job)
+        unscrubbed = self._close(bulk, job.key, left if job.kind in ("learner", "retention") else {})
         threads = [f"{counted(len(left), 'graph thread')}, kept where this process cannot delete."]
         return receipt.replace(
             turns=swept[TURNS],
@@ -134,23 +134,23 @@ class Eraser:
 
     def _sweep_rows(self, partition: Partition) -> Counter[str]:
         """Returns how many rows of each section it changed."""
-        sweep = self._gate.sweep(partition)
-        row = sweep.rows(ERASURES).get(sweep.job_key) if sweep.job_key else None
+        bulk = self._gate.bulk_rows(partition)
+        row = bulk.rows(ERASURES).get(bulk.job_key) if bulk.job_key else None
         if row is None:
             return Counter()
         job = parse_row(Erasure, row)
-        puts = list(plan.plan(sweep, job, partial(self._gate.directory.flag, INBOX, partition, raised=False)))
-        sweep.carry_out(puts, keep_head=job.kind != "learner")
+        puts = list(plan.plan(bulk, job, partial(self._gate.directory.flag, INBOX, partition, raised=False)))
+        bulk.carry_out(puts, keep_head=job.kind != "learner")
         return Counter(put.namespace[-1] for put in puts)
 
-    def _close(self, sweep: Sweep, key: str, threads_to_forget: Iterable[str]) -> str | None:
+    def _close(self, bulk: BulkRows, key: str, threads_to_forget: Iterable[str]) -> str | None:
         """The job holds the erased words, so it goes before the bytes are scrubbed, and the flag after."""
-        self._exporter.discard(sweep.partition)
+        self._exporter.discard(bulk.partition)
         for thread_key in threads_to_forget:
-            sweep.drop(THREADS, thread_key)
-        sweep.drop(ERASURES, key)
-        unscrubbed = sweep.scrub()
-        sweep.lower_flag(key)
+            bulk.drop(THREADS, thread_key)
+        bulk.drop(ERASURES, key)
+        unscrubbed = bulk.scrub()
+        bulk.lower_flag(key)
         return unscrubbed
 
 

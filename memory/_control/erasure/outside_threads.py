@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 import httpx
 
 from ..._base.validation import Moment, Value
-from ..._gate.bulk_rows import Sweep
+from ..._gate.bulk_rows import BulkRows
 from ..._gate.gate import Gate, Host
 from ..._gate.row_layout import dump_row, parse_row
 from ..._gate.transaction import Transaction
@@ -122,7 +122,7 @@ class Threads:
             thread = Thread(thread_id=thread_id, on_server=on_server, at=transaction.now)
             transaction.put((THREADS,), transaction.digest("thread", thread_id, on_server), dump_row(thread))
 
-        if not self._gate.peek(learner_id, is_noted):
+        if not self._gate.read_bookkeeping(learner_id, is_noted):
             self._gate.write(Host(learner_id), "note_thread", work)
 
     def claim(self, learner_id: str, thread: str, earlier: Collection[str], marks: Collection[str]) -> None:
@@ -146,9 +146,9 @@ class Threads:
         held = self._gate.documents.get(_OWNERS, thread)
         return held is not None and held["owner"] != self._gate.directory.partition(learner_id).name
 
-    def erase(self, sweep: Sweep, job: Erasure) -> tuple[int, dict[str, str]]:
+    def erase(self, bulk: BulkRows, job: Erasure) -> tuple[int, dict[str, str]]:
         """How many were deleted, and by their keys the ids of those out of reach."""
-        noted = {key: parse_row(Thread, row) for key, row in sweep.rows(THREADS).items()}
+        noted = {key: parse_row(Thread, row) for key, row in bulk.rows(THREADS).items()}
         due = {key: thread for key, thread in noted.items() if _is_due(thread, job)}
         on_server = self._on_server({thread.thread_id for thread in due.values() if thread.on_server}, job)
         deleted, left = sum(outcome == "deleted" for outcome in on_server.values()), {}
@@ -162,7 +162,7 @@ class Threads:
             if outcome is None:
                 left[key] = thread.thread_id
             elif outcome != "kept":
-                sweep.drop(THREADS, key)
+                bulk.drop(THREADS, key)
         if deleted:
             self._compact()
         return deleted, left

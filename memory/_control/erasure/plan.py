@@ -7,7 +7,7 @@ from typing import Any
 from langgraph.store.base import PutOp
 
 from ..._gate.audit_chain import GUARDIANS
-from ..._gate.bulk_rows import ERASURES, Sweep
+from ..._gate.bulk_rows import ERASURES, BulkRows
 from ..._gate.record_cache import Entry
 from ..._gate.row_layout import HEAD, ROOT, TIED, parse_row
 from ..._recall.by_meaning import SECTION as VECTORS
@@ -51,26 +51,26 @@ _ITEM_TEXTS = {"content": MAX_CONTENT_LENGTH, "reason": MAX_REASON_LENGTH, "enti
 _ATTEMPT_TEXTS = {"problem": 2_000, "answer": 2_000, "voided": MAX_REASON_LENGTH}
 
 
-def plan(sweep: Sweep, job: Erasure, lower_inbox_flag: Callable[[str], PutOp]) -> Iterator[PutOp]:
+def plan(bulk: BulkRows, job: Erasure, lower_inbox_flag: Callable[[str], PutOp]) -> Iterator[PutOp]:
     """Whatever is found by way of another row goes before that row."""
-    items = {key: Entry.from_row(row).item for key, row in sweep.rows(_ITEMS).items()}
+    items = {key: Entry.from_row(row).item for key, row in bulk.rows(_ITEMS).items()}
     doomed = {key: item for key, item in items.items() if is_doomed(job, item)}
     if job.kind in ("memory", "all"):
-        yield from _tombstones(sweep, job, doomed)
-    yield from map(sweep.release_pointer, doomed)
+        yield from _tombstones(bulk, job, doomed)
+    yield from map(bulk.release_pointer, doomed)
     if job.kind in ("all", "learner"):
-        yield from map(lower_inbox_flag, sweep.rows(INBOX))
-        yield from _everything(sweep, job)
+        yield from map(lower_inbox_flag, bulk.rows(INBOX))
+        yield from _everything(bulk, job)
         return
-    yield from _expired(sweep, job.before) if job.before else _mentions(sweep, job, doomed)
-    yield from _in_other_memories(sweep, job.traces, doomed)
+    yield from _expired(bulk, job.before) if job.before else _mentions(bulk, job, doomed)
+    yield from _in_other_memories(bulk, job.traces, doomed)
     for section in (SIGHTINGS, ESTIMATES):
-        rows = sweep.rows(section).items()
-        yield from (sweep.put((section,), key, None) for key, row in rows if row.get("memory_id") in doomed)
+        rows = bulk.rows(section).items()
+        yield from (bulk.put((section,), key, None) for key, row in rows if row.get("memory_id") in doomed)
     for memory_id in doomed:
-        versions = (_VERSIONS, sweep.digest("memory", memory_id))
-        yield from (sweep.put(versions, key, None) for key in sweep.rows(*versions))
-        yield from (sweep.put((section,), memory_id, None) for section in (VECTORS, "asked", _ITEMS))
+        versions = (_VERSIONS, bulk.digest("memory", memory_id))
+        yield from (bulk.put(versions, key, None) for key in bulk.rows(*versions))
+        yield from (bulk.put((section,), memory_id, None) for section in (VECTORS, "asked", _ITEMS))
 
 
 def is_doomed(job: Erasure, item: MemoryItem) -> bool:
@@ -79,89 +79,89 @@ def is_doomed(job: Erasure, item: MemoryItem) -> bool:
     return job.kind != "memory" or item.memory_id in job.memory_ids
 
 
-def has_expired(sweep: Sweep, before: datetime) -> bool:
+def has_expired(bulk: BulkRows, before: datetime) -> bool:
     """Beside the memories, which the caller can judge from its view."""
-    return any(_expired(sweep, before)) or any(_is_before(row, before) for row in sweep.rows(THREADS).values())
+    return any(_expired(bulk, before)) or any(_is_before(row, before) for row in bulk.rows(THREADS).values())
 
 
-def _tombstones(sweep: Sweep, job: Erasure, doomed: dict[str, MemoryItem]) -> Iterator[PutOp]:
-    rejected = {key for key, stone in sweep.rows(TOMBSTONES).items() if not stone.get("erased")}
+def _tombstones(bulk: BulkRows, job: Erasure, doomed: dict[str, MemoryItem]) -> Iterator[PutOp]:
+    rejected = {key for key, stone in bulk.rows(TOMBSTONES).items() if not stone.get("erased")}
     for memory_id, item in doomed.items():
-        older = sweep.rows(_VERSIONS, sweep.digest("memory", memory_id)).values() if item.version > 1 else ()
+        older = bulk.rows(_VERSIONS, bulk.digest("memory", memory_id)).values() if item.version > 1 else ()
         versions = (item, *(parse_row(MemoryItem, row) for row in older))
-        keys = {key for version in versions for key in tombstones.keys_of_erased(sweep, version)}
-        yield from (sweep.put((TOMBSTONES,), key, tombstones.erased_stone(job.at)) for key in keys - rejected)
+        keys = {key for version in versions for key in tombstones.keys_of_erased(bulk, version)}
+        yield from (bulk.put((TOMBSTONES,), key, tombstones.erased_stone(job.at)) for key in keys - rejected)
 
 
-def _everything(sweep: Sweep, job: Erasure) -> Iterator[PutOp]:
+def _everything(bulk: BulkRows, job: Erasure) -> Iterator[PutOp]:
     if job.kind == "learner":
-        yield from (PutOp((ROOT, row["kind"]), key, None) for key, row in sweep.rows(TIED).items())
+        yield from (PutOp((ROOT, row["kind"]), key, None) for key, row in bulk.rows(TIED).items())
     kept = _FOR_LATER if job.kind == "learner" else _KEPT_BY_CLEARING
-    for section in sweep.sections():
+    for section in bulk.sections():
         if section[0] not in kept:
-            yield from (sweep.put(section, key, None) for key in sweep.rows(*section))
+            yield from (bulk.put(section, key, None) for key in bulk.rows(*section))
 
 
-def _expired(sweep: Sweep, before: datetime) -> Iterator[PutOp]:
+def _expired(bulk: BulkRows, before: datetime) -> Iterator[PutOp]:
     """A lesson goes whole, once its last turn is old enough."""
-    turns = sweep.rows(TURNS)
+    turns = bulk.rows(TURNS)
     recent = {episode_of(key) for key, row in turns.items() if not _is_before(row, before)}
-    yield from (sweep.put((VECTORS,), key, None) for key in turns if episode_of(key) not in recent)
+    yield from (bulk.put((VECTORS,), key, None) for key in turns if episode_of(key) not in recent)
     for section in (FEEDBACK, CANVASES, TURNS, EPISODES):
-        yield from (sweep.put((section,), key, None) for key in sweep.rows(section) if episode_of(key) not in recent)
+        yield from (bulk.put((section,), key, None) for key in bulk.rows(section) if episode_of(key) not in recent)
     dated: dict[str, Callable[[Row], list[Row]]] = {
         ATTEMPTS: lambda row: [row["attempt"]],
         SIGHTINGS: lambda row: row["statement"].get("evidence", []),
         CHECKPOINTS: lambda row: [row],
     }
     for section, parts in dated.items():
-        for key, row in sweep.rows(section).items():
+        for key, row in bulk.rows(section).items():
             if all(_is_before(part, before) for part in parts(row)):
-                yield sweep.put((section,), key, None)
+                yield bulk.put((section,), key, None)
 
 
 def _is_before(row: Row, moment: datetime) -> bool:
     return datetime.fromisoformat(row["at"]) < moment
 
 
-def _mentions(sweep: Sweep, job: Erasure, doomed: dict[str, MemoryItem]) -> Iterator[PutOp]:
+def _mentions(bulk: BulkRows, job: Erasure, doomed: dict[str, MemoryItem]) -> Iterator[PutOp]:
     traces = job.traces
     for section, limits in _TEXTS.items():
-        for key, row in sweep.rows(section).items():
+        for key, row in bulk.rows(section).items():
             new = _blanked(traces, row, limits)
             if section == TURNS and not job.memory_ids.isdisjoint(row.get("memory_ids", ())):
                 left = [memory_id for memory_id in row.get("memory_ids", ()) if memory_id not in job.memory_ids]
                 new |= {"text": ERASED, "memory_ids": left}
             if new != row:
-                yield from [sweep.put((VECTORS,), key, None)] * (section == TURNS)
-                yield sweep.put((section,), key, new)
-    estimated = {key for key, row in sweep.rows(ESTIMATES).items() if row["memory_id"] in doomed}
-    for key, row in sweep.rows(ATTEMPTS).items():
-        if sweep.digest("skill", row["attempt"]["skill"]) in estimated:
-            yield sweep.put((ATTEMPTS,), key, None)
+                yield from [bulk.put((VECTORS,), key, None)] * (section == TURNS)
+                yield bulk.put((section,), key, new)
+    estimated = {key for key, row in bulk.rows(ESTIMATES).items() if row["memory_id"] in doomed}
+    for key, row in bulk.rows(ATTEMPTS).items():
+        if bulk.digest("skill", row["attempt"]["skill"]) in estimated:
+            yield bulk.put((ATTEMPTS,), key, None)
         elif (attempt := _blanked(traces, row["attempt"], _ATTEMPT_TEXTS)) != row["attempt"]:
-            yield sweep.put((ATTEMPTS,), key, {**row, "attempt": attempt})
-    for key, row in sweep.rows(SIGHTINGS).items():
+            yield bulk.put((ATTEMPTS,), key, {**row, "attempt": attempt})
+    for key, row in bulk.rows(SIGHTINGS).items():
         if (statement := _item_without(traces, row["statement"], {})) != row["statement"]:
-            yield sweep.put((SIGHTINGS,), key, {**row, "statement": statement})
-    for key, row in sweep.rows(CHECKPOINTS).items():
+            yield bulk.put((SIGHTINGS,), key, {**row, "statement": statement})
+    for key, row in bulk.rows(CHECKPOINTS).items():
         if traces.found_in(saved_threads.unpack(row)):
-            yield sweep.put((CHECKPOINTS,), key, None)
+            yield bulk.put((CHECKPOINTS,), key, None)
 
 
-def _in_other_memories(sweep: Sweep, traces: Traces, doomed: dict[str, MemoryItem]) -> Iterator[PutOp]:
-    for key, row in sweep.rows(_ITEMS).items():
+def _in_other_memories(bulk: BulkRows, traces: Traces, doomed: dict[str, MemoryItem]) -> Iterator[PutOp]:
+    for key, row in bulk.rows(_ITEMS).items():
         if key in doomed:
             continue
         # What a memory that stays says now is the learner's to erase, not ours.
         item = _item_without(traces, row["item"], doomed) | {"content": row["item"]["content"]}
         if item != row["item"]:
-            yield sweep.put((_ITEMS,), key, {**row, "item": item})
-    going = {sweep.digest("memory", memory_id) for memory_id in doomed}
-    for section in sweep.sections():
-        for key, row in sweep.rows(*section).items() if section[0] == _VERSIONS and section[1] not in going else ():
+            yield bulk.put((_ITEMS,), key, {**row, "item": item})
+    going = {bulk.digest("memory", memory_id) for memory_id in doomed}
+    for section in bulk.sections():
+        for key, row in bulk.rows(*section).items() if section[0] == _VERSIONS and section[1] not in going else ():
             if (version := _item_without(traces, row, doomed)) != row:
-                yield sweep.put(section, key, version)
+                yield bulk.put(section, key, version)
 
 
 def _item_without(traces: Traces, row: Row, doomed: dict[str, MemoryItem]) -> Row:

@@ -32,7 +32,7 @@ class Stored:
     outlined: tuple[frozenset[str], Episode] | None = None
 
 
-class Shelf:
+class EpisodeIndex:
     sections = SECTIONS
 
     def __init__(self) -> None:
@@ -65,11 +65,11 @@ def is_visible(view: View, stored: Stored) -> bool:
 
 
 def visible(view: View) -> Iterator[Stored]:
-    return (stored for stored in view.mirror(Shelf).episodes.values() if is_visible(view, stored))
+    return (stored for stored in view.mirror(EpisodeIndex).episodes.values() if is_visible(view, stored))
 
 
 def find(view: View, episode_id: object) -> Stored:
-    stored = view.mirror(Shelf).episodes.get(episode_id) if isinstance(episode_id, str) else None
+    stored = view.mirror(EpisodeIndex).episodes.get(episode_id) if isinstance(episode_id, str) else None
     if stored and is_visible(view, stored) and ended_at(view, stored):
         return stored
     raise NotFound("There is no episode with that id under this grant. Another agent's episodes need episodes_of.")

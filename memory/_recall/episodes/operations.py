@@ -117,7 +117,7 @@ class Episodes:
         self._gate.write(grant, "feedback", lambda t: recording.add_feedback(t, episode_id, fields, t.now))
 
     def _rate_session(self, session_id: str, grant: Grant, **feedback: Any) -> None:
-        episode_id = self._gate.glance(grant, lambda view: recording.episode_id_of(view, session_id))
+        episode_id = self._gate.read_unaudited(grant, lambda view: recording.episode_id_of(view, session_id))
         with suppress(NotFound):  # the turn may be private, or may not have been recorded
             self.add_feedback(episode_id, grant=grant, **feedback)
 

@@ -12,7 +12,7 @@ from ..._gate.transaction import Transaction
 from ..._gate.view import View
 from ...errors import AccessDenied, InvalidInput, NotFound
 from . import index
-from .index import CANVASES, EPISODES, FEEDBACK, TURNS, Shelf, Stored
+from .index import CANVASES, EPISODES, FEEDBACK, TURNS, EpisodeIndex, Stored
 from .schema import MAX_TURN_LENGTH, Canvas, CanvasAction, Feedback, Header, Turn, without_secrets
 
 Part = TypeVar("Part", bound=Value)
@@ -53,7 +53,7 @@ def exists(transaction: Transaction, session_id: str) -> bool:
 
 def append(transaction: Transaction, session_id: str, title: str | None, parts: Sequence[Turn | Canvas]) -> str:
     episode_id = episode_id_of(transaction, session_id)
-    stored = transaction.mirror(Shelf).episodes.get(episode_id) or Stored()
+    stored = transaction.mirror(EpisodeIndex).episodes.get(episode_id) or Stored()
     title = without_secrets(title, 200) if title else stored.header.title if stored.header else None
     header = Header(episode_id=episode_id, session_id=session_id, agent_id=transaction.grant.agent_id, title=title)
     if header != stored.header:

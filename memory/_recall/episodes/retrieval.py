@@ -15,7 +15,7 @@ from ..corpus import Corpus, Document
 from ..ranking import RecallEngine
 from ..search import MAX_QUERY_LENGTH
 from . import index
-from .index import EPISODES, TURNS, Shelf, Stored, episode_of
+from .index import EPISODES, TURNS, EpisodeIndex, Stored, episode_of
 from .schema import CanvasAction, CanvasType, Episode, Header, Turn, TurnHit
 
 RELEVANCE_WEIGHT = 0.7
@@ -63,7 +63,7 @@ def _ranked_turns(view: View, engine: RecallEngine, query: str) -> Iterator[tupl
 
 
 def search_turns(view: View, engine: RecallEngine, query: str, limit: int) -> list[TurnHit]:
-    episodes = view.mirror(Shelf).episodes
+    episodes = view.mirror(EpisodeIndex).episodes
     hits = [
         TurnHit.model_construct(**dict(turn), episode_id=episode_of(key), score=score)
         for key, score in islice(_ranked_turns(view, engine, query), limit)
@@ -89,7 +89,7 @@ def _relevance(view: View, engine: RecallEngine, query: str, wanted: int) -> dic
 
 
 def semantic(view: View, engine: RecallEngine, query: str, limit: int) -> list[Episode]:
-    episodes = view.mirror(Shelf).episodes
+    episodes = view.mirror(EpisodeIndex).episodes
     ranked = sorted(_relevance(view, engine, query, limit).items(), key=lambda pair: -pair[1])
     return _scored(view, ((score, episodes[episode_id]) for episode_id, score in ranked), limit)
 
@@ -142,7 +142,7 @@ def by_canvas(view: View, wanted: CanvasQuery, time_range: str | None, limit: in
 
 
 def recorded(view: View, episode_id: str) -> Episode | None:
-    stored = view.mirror(Shelf).episodes.get(episode_id)
+    stored = view.mirror(EpisodeIndex).episodes.get(episode_id)
     episode = index.read(view, stored) if stored and index.is_visible(view, stored) else None
     return next(iter(index.release(view, [episode])), None)
 

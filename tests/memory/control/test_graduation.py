@@ -69,33 +69,33 @@ def test_a_revision_takes_effect_when_the_learner_approves(service, owner, math,
 
 
 def test_readiness_promotion_and_demotion(service, owner, teach, guess):
-    board = service.graduation
-    assert board.calculate_readiness_score(agent_id=AGENT, target_maturity="INTERN").score == 0
+    graduation = service.graduation
+    assert graduation.calculate_readiness_score(agent_id=AGENT, target_maturity="INTERN").score == 0
     teach(5)
-    halfway = board.calculate_readiness_score(AGENT)
+    halfway = graduation.calculate_readiness_score(AGENT)
     assert (halfway.ready, halfway.score, halfway["gaps"]) == (
         False,
         80,
         ["It needs 10 episodes at STUDENT and has 5."],
     )
     with pytest.raises(InvalidInput, match="needs 10 episodes"):
-        board.promote_agent(AGENT, "INTERN", "head")
+        graduation.promote_agent(AGENT, "INTERN", "head")
     teach(5)
     for n in range(5):
         service.reject_memory(guess(f"Guess {n}").memory_id, grant=owner)
-    at_the_limit = board.calculate_readiness_score(AGENT)
+    at_the_limit = graduation.calculate_readiness_score(AGENT)
     assert (at_the_limit.ready, at_the_limit.score) == (True, 85)
     service.correct_memory(guess("Guess 5").memory_id, "Not so", "Wrong", grant=owner)
-    assert "60%" in board.calculate_readiness_score(AGENT).gaps[0]
+    assert "60%" in graduation.calculate_readiness_score(AGENT).gaps[0]
     teach(2)
     with pytest.raises(InvalidInput, match="validator"):
-        board.promote_agent(AGENT, "INTERN", "")
-    board.promote_agent(AGENT, "intern", "head")
+        graduation.promote_agent(AGENT, "INTERN", "")
+    graduation.promote_agent(AGENT, "intern", "head")
     teach(1)
-    assert board.calculate_readiness_score(AGENT).episode_count == 1
-    board.demote_agent(AGENT, "STUDENT", "deputy")
-    assert board.calculate_readiness_score(AGENT).episode_count == 0
-    trail = board.get_graduation_audit_trail(agent_id=AGENT)
+    assert graduation.calculate_readiness_score(AGENT).episode_count == 1
+    graduation.demote_agent(AGENT, "STUDENT", "deputy")
+    assert graduation.calculate_readiness_score(AGENT).episode_count == 0
+    trail = graduation.get_graduation_audit_trail(agent_id=AGENT)
     assert (trail.total_episodes, trail.total_interventions, trail.average_score) == (13, 6, 100)
     assert (trail.episodes_by_maturity["INTERN"], [c.validated_by for c in trail.changes]) == (1, ["head", "deputy"])
     assert not any(word in trail.model_dump_json() for word in ("zanzibar", "alice"))

@@ -55,7 +55,7 @@ def test_a_damaged_vector_is_replaced(start, damage):
         view.keep_aside("vectors", {key: {**row, "vector": damage} for key, row in view.rows("vectors").items()})
 
     found(service := start(Topics()), "pets")
-    service._gate.peek("alice", spoil)
+    service._gate.read_bookkeeping("alice", spoil)
     assert found(start(Topics()), "pets") == [DOG]
 
 
