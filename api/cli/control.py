@@ -3,13 +3,14 @@
 import sys
 from argparse import Namespace
 
-from api.cli.display import LEGEND, console, local_time, memory_table, print_json, table
+from api.cli.display import console, local_time, memory_table, print_json, table
 from api.cli.grants import viewpoint
 from api.cli.memories import named_memory
 from learner_memory._base.validation import counted
 from learner_memory._control.erasure.job import Receipt
 from learner_memory._control.oversight import Rate
 from learner_memory._identity.accounts import BY_LEARNER, AccountRows
+from learner_memory._sources import LEGEND
 from learner_memory.errors import InvalidInput, NotFound
 from learner_memory.service import PortableMemoryService, parts_of
 

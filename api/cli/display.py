@@ -15,9 +15,9 @@ from learner_memory._control.audit_log import AuditEntry
 from learner_memory._control.exam import Exam
 from learner_memory._control.graduation import AuditTrail, Readiness
 from learner_memory._recall.prompt_block import SHORT_ID
-from learner_memory.schema import SOURCE_MARKS, MemoryItem, SourceType, Status, effective_source
+from learner_memory._sources import source_of
+from learner_memory.schema import MemoryItem, SourceType, Status, effective_source
 
-LEGEND = "[U] the learner said it   [A] assessed   [I] a tutor's guess"
 _COLOURS = {SourceType.USER_DECLARED: "green", SourceType.ASSESSED: "cyan", SourceType.MODEL_INFERRED: "yellow"}
 _NOTICES = {
     "accept": "Remembered",
@@ -56,8 +56,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
 
 
 def mark(item: MemoryItem) -> Text:
-    source = effective_source(item)
-    return Text(SOURCE_MARKS[source], style=f"bold {_COLOURS[source]}")
+    return Text(source_of(item).mark, style=f"bold {_COLOURS[effective_source(item)]}")
 
 
 def _content(item: MemoryItem) -> Text:

@@ -3,8 +3,9 @@
 import sys
 from argparse import Namespace
 
-from api.cli.display import LEGEND, console, history_table, memory_table, print_json, table
+from api.cli.display import console, history_table, memory_table, print_json, table
 from api.cli.grants import viewpoint
+from learner_memory._sources import LEGEND
 from learner_memory.errors import NotFound
 from learner_memory.grants import Grant
 from learner_memory.service import PortableMemoryService

@@ -12,7 +12,8 @@ from .._base.config import RecallSettings
 from .._base.sensitive_text import gives_orders, redact
 from .._base.validation import check_code, printable, shorten
 from .._base.words import same_words
-from ..schema import SOURCE_MARKS, MemoryItem, Status, effective_source
+from .._sources import source_of
+from ..schema import MemoryItem, Status
 
 OPEN, CLOSE = "<learner_memory>", "</learner_memory>"
 HEADER = (
@@ -55,11 +56,11 @@ def _quote(text: str) -> str:
 def _lines(history: Sequence[MemoryItem]) -> str:
     item = history[-1]
     status = "" if item.status is Status.ACTIVE else f", {item.status}"
-    mark = SOURCE_MARKS[effective_source(item)]
+    mark = source_of(item).mark
     lines = [f"- {mark} {item.memory_id[:SHORT_ID]} {item.category}, {item.subject}{status}: {_quote(item.content)}"]
     if len(history) > 1:
         lines += (
-            f"  - v{v.version} {SOURCE_MARKS[effective_source(v)]} {v.updated_at:%Y-%m-%d}: "
+            f"  - v{v.version} {source_of(v).mark} {v.updated_at:%Y-%m-%d}: "
             f"{_quote(v.content)}, because {_quote(v.reason)}"
             for v in history[-MAX_VERSIONS:]
         )

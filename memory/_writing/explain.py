@@ -3,14 +3,10 @@
 from datetime import datetime
 
 from .._gate.view import View
+from .._sources import source_of
 from ..grants import LEARNER, app_behind, is_report, sender_of
-from ..schema import Change, Evidence, MemoryItem, SourceType, Status, effective_source
+from ..schema import Change, Evidence, MemoryItem, Status
 
-_SOURCES = {
-    SourceType.USER_DECLARED: "You said this.",
-    SourceType.ASSESSED: "This comes from an assessment.",
-    SourceType.MODEL_INFERRED: "This is a guess, so it may be wrong.",
-}
 _STATUSES = {
     Status.ACTIVE: "Tutors that you have allowed can use it.",
     Status.PENDING: "It waits for you: no tutor sees it unless you confirm it.",
@@ -45,7 +41,7 @@ def explain(view: View, memory_id: str) -> str:
 
 
 def _source(item: MemoryItem) -> str:
-    app, source = app_behind(item), _SOURCES[effective_source(item)]
+    app, source = app_behind(item), source_of(item).sentence
     if is_report(item):
         return f"An outside app, {app}, says that you said this. It counts as a guess unless you confirm it."
     return f"{source} Answers behind it were marked by {app}, and you can void them." if app else source

@@ -12,6 +12,7 @@ from learner_memory._control.audit_log import AuditEntry
 from learner_memory._gate.gate import HOST
 from learner_memory._identity.accounts import Role
 from learner_memory._recall.episodes.schema import CanvasType
+from learner_memory._sources import ASSESSED, GUESSED, SAID, SOURCES, UNVERIFIED, source_of
 from learner_memory._writing.reflection import REFLECTION
 from learner_memory.grants import APP, LEARNER, PROVIDER, app_behind, is_report
 from learner_memory.schema import (
@@ -19,10 +20,8 @@ from learner_memory.schema import (
     Category,
     Change,
     MemoryItem,
-    SourceType,
     Status,
     Verification,
-    effective_source,
 )
 from learner_memory.scopes import Scope
 
@@ -34,6 +33,7 @@ CATEGORIES = {
     Category.RELATIONSHIP: "People and pets",
     Category.CONSTRAINT: "Limits and needs",
 }
+SOURCE_LABELS = {kind: source.label.capitalize() for kind, source in SOURCES.items()}
 STATUSES = {
     Status.PENDING: "Waiting for an OK",
     Status.DISPUTED: "Needs checking",
@@ -96,19 +96,20 @@ class Mark(NamedTuple):
 
 
 def mark(item: MemoryItem, own: bool = True) -> Mark:
-    source, role = effective_source(item), item.author.partition(":")[0]
-    your = "your" if own else "their"
-    if source is SourceType.USER_DECLARED:
-        return Mark("said", "you said" if own else "they said")
+    source, role = source_of(item), item.author.partition(":")[0]
+    you, your = ("you", "your") if own else ("they", "their")
+    usual = Mark({SAID: "said", ASSESSED: "checked"}.get(source, "guess"), source.phrase.format(you=you, your=your))
+    if source is SAID:
+        return usual
     if app := app_behind(item):
         return Mark("guess", f"reported by {who(app)}") if is_report(item) else Mark("checked", f"marked by {who(app)}")
-    kind = "checked" if source is SourceType.ASSESSED else "guess"
-    if item.verification is not Verification.LOCAL and item.source_type is SourceType.ASSESSED:
-        return Mark(kind, "from a signed record" if kind == "checked" else "from an unchecked file")
-    if role in (Role.TEACHER, Role.GUARDIAN):
-        return Mark(kind, f"from {your} {role}")
-    guess = f"a guess by {who(item.author)}" if item.author.startswith(APP) else "a tutor’s guess"
-    return Mark(kind, f"from {your} answers" if kind == "checked" else guess)
+    if source is ASSESSED and item.verification is not Verification.LOCAL:
+        return Mark(usual.kind, "from a signed record")
+    if source is not UNVERIFIED and role in (Role.TEACHER, Role.GUARDIAN):
+        return Mark(usual.kind, f"from {your} {role}")
+    if source is GUESSED and item.author.startswith(APP):
+        return Mark(usual.kind, f"a guess by {who(item.author)}")
+    return usual
 
 
 def who(agent_id: str, own: bool = True) -> str:

@@ -4,10 +4,11 @@ from datetime import datetime
 from typing import Any
 
 from ..._base.validation import as_utc
+from ..._sources import ASSESSED, source_of
 from ...grants import LEARNER
 from ...schema import Category, Change, MemoryItem
 from ..snapshot import Snapshot, derived_urn
-from ..vocabulary import NAMESPACE, Basis, basis_of, encode_version, title
+from ..vocabulary import NAMESPACE, encode_version, title
 
 CALIPER_CONTEXT = "http://purl.imsglobal.org/ctx/caliper/v1p2"
 
@@ -41,7 +42,7 @@ def _event(snapshot: Snapshot, item: MemoryItem) -> dict[str, Any]:
 def _is_grading(item: MemoryItem) -> bool:
     """Rejecting, restoring or rewording one's own result is an edit; as a grade it would be counted twice."""
     reassessed = item.change in (Change.CORRECTED, Change.MERGED) and item.changed_by != LEARNER
-    assessed_mastery = item.category is Category.MASTERY and basis_of(item) is Basis.ASSESSED
+    assessed_mastery = item.category is Category.MASTERY and source_of(item) is ASSESSED
     return assessed_mastery and (item.change is Change.CREATED or reassessed)
 
 

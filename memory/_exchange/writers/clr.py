@@ -5,9 +5,10 @@ from copy import deepcopy
 from typing import Any
 
 from ..._base.validation import as_utc
+from ..._sources import source_of
 from ...schema import Category, MemoryItem
 from ..snapshot import Snapshot, derived_urn
-from ..vocabulary import EVIDENCE_TERMS, NAMESPACE, VERSION_TERMS, Encoding, basis_of, encode_version, title
+from ..vocabulary import EVIDENCE_TERMS, NAMESPACE, VERSION_TERMS, Encoding, encode_version, title
 
 VC_CONTEXT = "https://www.w3.org/ns/credentials/v2"
 CLR_CONTEXT = "https://purl.imsglobal.org/spec/clr/v2p0/context-2.0.1.json"
@@ -87,7 +88,7 @@ def _credential(snapshot: Snapshot, history: Sequence[MemoryItem]) -> dict[str, 
 
 def _competency(item: MemoryItem, memory_urn: str) -> dict[str, Any]:
     """It has no result: confidence says how sure we are, not how well the learner did."""
-    basis = basis_of(item)
+    source = source_of(item)
     return {
         "id": derived_urn("achievement", memory_urn, item.version),
         "type": ["Achievement"],
@@ -95,7 +96,7 @@ def _competency(item: MemoryItem, memory_urn: str) -> dict[str, Any]:
         "name": title(item),
         "description": f"{item.content}\n\n{NOT_AN_AWARD}",
         "fieldOfStudy": item.subject,
-        "criteria": {"id": f"{NAMESPACE}criteria:{basis.name.lower()}", "narrative": basis.explanation},
+        "criteria": {"id": f"{NAMESPACE}criteria:{source.exported_id}", "narrative": source.exported_narrative},
     }
 
 
