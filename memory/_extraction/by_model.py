@@ -65,7 +65,8 @@ class Notes(BaseModel):
 def is_worth_a_call(message: Message) -> bool:
     """ "ok", "hint" and "x = 4" are not, unless they answer a question about the learner."""
     words = re.findall(r"[^\W\d_]{2,}|[^\W\x00-\u036f\u0370-\u03ff]", fold(message.text).replace("'", ""))
-    if not _LESSON_TALK.issuperset(words) or re.search(r"(?i)\b(?:i|my)\b.*\b(?:hints|good|practi[cs]e)", message.text):
+    about_themself = len(words) > 1 and re.search(r"(?i)\bi (?!think|got|get it)", message.text)
+    if about_themself or not _LESSON_TALK.issuperset(words):
         return True
     last_lines = fold(message.asked).strip().rpartition("\n\n")[2]
     question = "".join(re.findall(r"[^.!?？\n]*[?？]|\btell me[^.!?]*", last_lines)[-1:])
