@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -25,16 +24,6 @@ def breaks(released, now):
         if old.keys() <= new.keys() and before != after[: len(before)]:
             found.append(f"{name} changed its order")
     return sorted(found)
-
-
-@pytest.fixture
-def site(tmp_path):
-    """The wheel, unpacked outside the checkout."""
-    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
-    return tmp_path / "site"
 
 
 def surface_of(site):
