@@ -2,8 +2,8 @@
 
 import sys
 
+from api.cli.common import run
 from api.cli.display import memory_table, table
-from api.cli.running import run
 from demos.stage import Stage
 from graph.agents.math_tutor import MATH_TUTOR
 from graph.agents.writing_coach import WRITING_COACH

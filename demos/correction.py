@@ -2,8 +2,8 @@
 
 import sys
 
+from api.cli.common import run
 from api.cli.display import audit_table, history_table, memory_table
-from api.cli.running import run
 from demos.stage import Stage
 from graph.agents.math_tutor import MATH_TUTOR
 

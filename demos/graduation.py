@@ -2,8 +2,8 @@
 
 import sys
 
+from api.cli.common import run
 from api.cli.display import exam_table, readiness_text, trail_text
-from api.cli.running import run
 from demos.stage import Stage
 from graph.agents.math_tutor import MATH_TUTOR
 from learner_memory._base.validation import utc_now

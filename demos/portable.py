@@ -6,9 +6,9 @@ import secrets
 import sys
 from typing import TYPE_CHECKING, Any
 
+from api.cli.common import run
 from api.cli.display import memory_table, table
-from api.cli.running import run
-from api.cli.serve import require_server_extra
+from api.cli.server import require_server_extra
 from demos.stage import Stage
 from graph.agents.math_tutor import MATH_TUTOR
 from graph.agents.writing_coach import WRITING_COACH

@@ -9,11 +9,12 @@ from rich.padding import Padding
 from rich.rule import Rule
 from rich.text import Text
 
-from api.cli.display import LEGEND, console, turn_notices
+from api.cli.display import console, turn_notices
 from graph._runtime.installed import tutor_model
 from graph.agents.base import Tutor, build_tutor
 from learner_memory._base.config import Config
 from learner_memory._base.validation import printable
+from learner_memory._sources import LEGEND
 from learner_memory.nodes import LearnerContext
 from learner_memory.service import PortableMemoryService
 
@@ -50,5 +51,5 @@ class Stage:
                 continue
             reply = printable(report["messages"][-1].text).replace("```\n", "").replace("\n```", "")
             self.out.print(Padding(Text.assemble((f"{tutor.title}: ", "bold blue"), reply), (0, 0, 0, 2), expand=False))
-            for notice in turn_notices(report):
-                self.out.print(notice)
+            for notice, style in turn_notices(report):
+                self.out.print(notice, style=style)

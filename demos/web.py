@@ -4,8 +4,8 @@ import argparse
 import os
 import sys
 
-from api.cli.running import run
-from api.cli.serve import check_address, require_server_extra
+from api.cli.common import run
+from api.cli.server import check_address, require_server_extra
 
 _HOST = "127.0.0.1"
 

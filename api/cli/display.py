@@ -1,24 +1,26 @@
 """Tables and notices for the terminal, shared by the command and the demos. Stored text is never read as markup."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+    from rich.console import Console
+    from rich.table import Table
 
-from learner_memory._control.audit_log import AuditEntry
-from learner_memory._control.exam import Exam
-from learner_memory._control.graduation import AuditTrail, Readiness
-from learner_memory._recall.prompt_block import SHORT_ID
-from learner_memory._sources import source_of
-from learner_memory.schema import MemoryItem, SourceType, Status, effective_source
+    from learner_memory import MemoryItem
+    from learner_memory._control.audit_log import AuditEntry
+    from learner_memory._control.exam import Exam
+    from learner_memory._control.graduation import AuditTrail, Readiness
 
-_COLOURS = {SourceType.USER_DECLARED: "green", SourceType.ASSESSED: "cyan", SourceType.MODEL_INFERRED: "yellow"}
+Styled = tuple[str, str]
+"""Text, and its Rich style."""
+
+_COLOURS = {"user_declared": "green", "assessed": "cyan", "model_inferred": "yellow"}
 _NOTICES = {
     "accept": "Remembered",
     "merge": "Remembered again",
@@ -32,14 +34,29 @@ _PIPE_WIDTH = 200
 
 
 def console(*, width: int | None = None) -> Console:
+    from rich.console import Console
+
     made = Console(markup=False, highlight=False, emoji=False)
     if not made.is_terminal:
         made.width = width or _PIPE_WIDTH  # so that grep finds a whole memory on one line
     return made
 
 
-def print_json(values: Iterable[BaseModel]) -> None:
-    print(json.dumps([value.model_dump(mode="json") for value in values], ensure_ascii=False, indent=2))
+def print_json(found: BaseModel | Sequence[BaseModel]) -> None:
+    if isinstance(found, Sequence):
+        print(json.dumps([value.model_dump(mode="json") for value in found], ensure_ascii=False, indent=2))
+    else:
+        print(found.model_dump_json(indent=2))
+
+
+def show(found: BaseModel | Sequence[BaseModel], as_json: bool, readable: Table | str) -> None:
+    """Prints a result for a program, or else for a person."""
+    if as_json:
+        print_json(found)
+    elif isinstance(readable, str):
+        print(readable)
+    else:
+        console().print(readable)
 
 
 def local_time(moment: datetime) -> str:
@@ -47,27 +64,45 @@ def local_time(moment: datetime) -> str:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
     made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for heading in headings:
         made.add_column(heading, overflow="fold", no_wrap=heading in ("", "Id", "Sure"))
     for row in rows:
-        made.add_row(*(cell if isinstance(cell, Text) else Text("" if cell is None else str(cell)) for cell in row))
+        made.add_row(
+            *(Text(*cell) if isinstance(cell, tuple) else Text("" if cell is None else str(cell)) for cell in row)
+        )
     return made
 
 
-def mark(item: MemoryItem) -> Text:
-    return Text(source_of(item).mark, style=f"bold {_COLOURS[effective_source(item)]}")
+def _mark(item: MemoryItem) -> Styled:
+    from learner_memory._sources import source_of
+    from learner_memory.schema import effective_source
+
+    return source_of(item).mark, f"bold {_COLOURS[effective_source(item)]}"
 
 
-def _content(item: MemoryItem) -> Text:
-    return Text(item.content) if item.status is Status.ACTIVE else Text(f"{item.content} ({item.status})", style="dim")
+def _content(item: MemoryItem) -> Styled:
+    return (item.content, "") if item.status == "active" else (f"{item.content} ({item.status})", "dim")
 
 
 def memory_table(items: Iterable[MemoryItem]) -> Table:
+    from learner_memory._recall.prompt_block import SHORT_ID
+
     return table(
         ("Id", "", "Memory", "Category", "Subject", "Sure"),
-        ((i.memory_id[:SHORT_ID], mark(i), _content(i), i.category, i.subject, f"{i.confidence:.2f}") for i in items),
+        ((i.memory_id[:SHORT_ID], _mark(i), _content(i), i.category, i.subject, f"{i.confidence:.2f}") for i in items),
     )
+
+
+def print_memories(items: Iterable[MemoryItem]) -> None:
+    from learner_memory._sources import LEGEND
+
+    console().print(memory_table(items))
+    console().print(LEGEND, style="dim")
 
 
 def history_table(versions: Iterable[MemoryItem]) -> Table:
@@ -76,7 +111,7 @@ def history_table(versions: Iterable[MemoryItem]) -> Table:
         (
             (
                 f"v{v.version}",
-                mark(v),
+                _mark(v),
                 _content(v),
                 f"{v.confidence:.2f}",
                 v.changed_by,
@@ -106,10 +141,10 @@ def audit_table(entries: Iterable[AuditEntry]) -> Table:
     )
 
 
-def turn_notices(report: Mapping[str, Any]) -> list[Text]:
+def turn_notices(report: Mapping[str, Any]) -> list[Styled]:
     """What a turn remembered, and any trouble that memory had."""
-    lines = [Text(f"  {_NOTICES[n['action']]}: {n['content']}", style="dim") for n in report.get("remembered", ())]
-    return [*lines, Text(f"  {report['memory_notice']}", style="yellow")] if report.get("memory_notice") else lines
+    lines = [(f"  {_NOTICES[n['action']]}: {n['content']}", "dim") for n in report.get("remembered", ())]
+    return [*lines, (f"  {report['memory_notice']}", "yellow")] if report.get("memory_notice") else lines
 
 
 def readiness_text(found: Readiness) -> str:

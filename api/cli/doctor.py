@@ -2,7 +2,6 @@
 
 import os
 import uuid
-from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -17,7 +16,7 @@ from learner_memory.service import PortableMemoryService, parts_of
 _PROBLEMS_SHOWN = 5
 
 
-def doctor(_: Namespace) -> int:
+def check_everything() -> int:
     results: list[bool] = []
 
     def check(name: str, work: Callable[[], str]) -> bool:

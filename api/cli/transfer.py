@@ -1,61 +1,103 @@
-"""`learner-memory export`, `import` and `verify`."""
+"""Exporting a record, importing one, and checking a file's proofs."""
+
+from __future__ import annotations
 
 import sys
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from rich.console import Console
-from rich.progress import Progress as Bar
+from typer import Argument, Option, Typer
 
-from api.cli.display import console, table
-from api.cli.grants import viewpoint
-from learner_memory._base.validation import Progress, printable
-from learner_memory._exchange.importing import FileCheck, ImportReport
-from learner_memory._exchange.readers import MAX_FILE_BYTES
-from learner_memory.errors import InvalidInput, SeveralPeople
-from learner_memory.service import PortableMemoryService
+from api.cli.common import (
+    AsJson,
+    Learner,
+    SeenBy,
+    note_holder,
+    open_record,
+    open_service,
+)
+from api.cli.display import (
+    console,
+    print_json,
+    show,
+    table,
+)
+from learner_memory import (
+    InvalidInput,
+    SeveralPeople,
+)
 
+if TYPE_CHECKING:
+    from learner_memory._base.validation import Progress
+    from learner_memory._exchange.importing import FileCheck, ImportReport
+
+commands = Typer()
+
+File = Annotated[str, Argument(metavar="FILE", help="A file, or - for standard input.")]
 _LONG_WORK = 100
 
 
-def export(service: PortableMemoryService, arguments: Namespace) -> None:
-    purpose = arguments.purpose and arguments.purpose.lower().replace("-", "_")
+@commands.command()
+def export(
+    learner: Learner,
+    format: Annotated[str, Option(metavar="NAME", help="clr, caliper, json, csv or turtle.")] = "clr",
+    purpose: Annotated[
+        str | None, Option(metavar="NAME", help="everything (the default), transfer or college_application.")
+    ] = None,
+    agent: SeenBy = None,
+) -> None:
+    """Write a learner's record to standard output."""
+    service, grant = open_record(learner, agent)
+    purpose = purpose and purpose.lower().replace("-", "_")
     purpose = "college_application" if purpose == "college" else purpose
     with _progress("Signing") as progress:
-        text = service.export(arguments.format, grant=viewpoint(service, arguments), purpose=purpose, progress=progress)
+        text = service.export(format, grant=grant, purpose=purpose, progress=progress)
     sys.stdout.write(text)
 
 
-def import_file(service: PortableMemoryService, arguments: Namespace) -> None:
-    owner, data = service.grants.owner(arguments.learner), _read(arguments.file)
-    run = partial(service.import_file, data, grant=owner, dry_run=arguments.dry_run)
+@commands.command("import")
+def import_file(
+    file: File,
+    learner: Learner,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would happen, and store nothing.")] = False,
+    person: Annotated[str | None, Option(metavar="ID", help="Which person in the file is the learner.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Import CLR, Open Badges, Caliper, mem0 or our JSON."""
+    service, owner = open_record(learner)
+    note_holder(service, learner)
+    run = partial(service.import_file, _read(file), grant=owner, dry_run=dry_run)
     try:
         with _progress("Importing") as progress:
-            report = run(person=arguments.person, progress=progress)
+            report = run(person=person, progress=progress)
     except SeveralPeople as several:
         if not sys.stdin.isatty():
             raise InvalidInput(f"{several} Pass it as --person.") from None
         person = _ask_who(several.people)
         with _progress("Importing") as progress:
             report = run(person=person, progress=progress)
-    if arguments.json:
-        print(report.model_dump_json(indent=2))
+    if as_json:
+        print_json(report)
     else:
         _print_report(report)
 
 
-def verify(service: PortableMemoryService, arguments: Namespace) -> int:
+@commands.command()
+def verify(file: File, as_json: AsJson = False) -> int:
+    """Report on a file's format and proofs; exits 1 if a proof fails."""
     with _progress("Checking") as progress:
-        check = service.verify_file(_read(arguments.file), progress=progress)
-    print(check.model_dump_json(indent=2) if arguments.json else _describe(check))
+        check = open_service().verify_file(_read(file), progress=progress)
+    show(check, as_json, _describe(check))
     return int(check.status == "failed")
 
 
 def _read(name: str) -> bytes:
     """One byte past the limit is enough for the reader to refuse the file."""
+    from learner_memory._exchange.readers import MAX_FILE_BYTES
+
     try:
         if name == "-":
             return sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
@@ -67,6 +109,9 @@ def _read(name: str) -> bytes:
 
 @contextmanager
 def _progress(label: str) -> Iterator[Progress]:
+    from rich.console import Console
+    from rich.progress import Progress as Bar
+
     screen = Console(stderr=True)
     with Bar(console=screen, transient=True, disable=not screen.is_terminal, redirect_stdout=False) as bar:
         task = bar.add_task(label, visible=False)
@@ -74,6 +119,8 @@ def _progress(label: str) -> Iterator[Progress]:
 
 
 def _ask_who(people: dict[str, str]) -> str:
+    from learner_memory._base.validation import printable
+
     print("The file is about several people.", file=sys.stderr)
     choices = {str(number): person for number, person in enumerate(people, 1)}
     for number, person in choices.items():
@@ -86,6 +133,8 @@ def _ask_who(people: dict[str, str]) -> str:
 
 
 def _describe(check: FileCheck) -> str:
+    from learner_memory._base.validation import printable
+
     lines = [f"Format: {check.format}, with {check.memories} {'memory' if check.memories == 1 else 'memories'}"]
     signed = "Signed by" if check.status in ("valid", "expired") else "Claims to be signed by"
     lines += [f"Proof: {check.status}. {check.detail}", *(f"{signed}: {signer}" for signer in check.signers)]
@@ -102,6 +151,8 @@ def _describe(check: FileCheck) -> str:
 
 
 def _print_report(report: ImportReport) -> None:
+    from learner_memory._base.validation import printable
+
     print(_describe(report.file))
     totals = f"{report.added} added, {report.merged} merged, {report.skipped} skipped."
     print(f"Dry run, so nothing was stored. It would be: {totals}" if report.dry_run else totals)

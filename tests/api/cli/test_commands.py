@@ -104,7 +104,7 @@ def test_export(command, memory_id, format_name):
     [
         (("grants", *ALICE, "narrow", "math_tutor", "--categories", "hobby"), "hobby"),
         (("grants", *ALICE, "narrow", "math_tutor", "--subjects", "writing"), "only be narrowed"),
-        (("grants", *ALICE, "narrow", "math_tutor"), "Say how"),
+        (("grants", *ALICE, "narrow", "math_tutor"), "--read-only"),
         (("grants", *ALICE, "revoke"), "Say which"),
         (("grants", *ALICE, "revoke", "nobody"), "nobody"),
         (("grants", *ALICE, "--read-only"), "narrow"),
@@ -214,3 +214,24 @@ def test_list_as_of_and_reflect_look_at_the_past(command):
     past = json.loads(command("list", *ALICE, "--as-of", "2021-01-01", "--json").out)
     assert [item["content"] for item in past] == ["Lives in Leeds"]
     assert command("list", *ALICE, "--as-of", "2021-02-31").status != 0
+
+
+def test_flags_may_be_shortened_and_text_may_start_with_a_dash(command, memory_id):
+    assert command("correct", "--rea=Typo", memory_id, "-3 is my lucky number").out.endswith("-3 is my lucky number\n")
+    assert command("list", "--lea", "alice", "--j").out == command("list", *ALICE, "--json").out
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["chat --learner --agent", "list --learner a --a x", "grants eat --learner a", "audit --since soon", "lsit", "-x"],
+)
+def test_a_usage_error_is_one_line_and_starts_nothing(command, home, line):
+    ran = command(*line.split())
+    assert (ran.status, ran.out, ran.err.count("\n")) == (2, "", 1)
+    assert not home.exists()
+
+
+def test_help_imports_nothing_slow():
+    script = "import sys; from api.cli.main import main; main([]); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "chat" in loaded and not {"pydantic", "rich", "langchain_core"} & set(loaded)

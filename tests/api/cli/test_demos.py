@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from api.cli.running import run
+from api.cli.common import run
 from demos import alice, correction, graduation, portable
 from tests.support.openai import FakeOpenAI
 

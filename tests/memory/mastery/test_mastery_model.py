@@ -3,14 +3,12 @@
 import json
 import math
 import random
-from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import Mock
 
 import pytest
 
-from api.cli.fit import fit
+from api.cli.learning import fit
 from learner_memory.errors import InvalidInput
 from learner_memory.mastery import Attempt, MasteryModel
 from learner_memory.mastery._model import score, split_by_learner
@@ -131,9 +129,9 @@ def test_a_wrong_model_file_is_explained(tmp_path: Path, change: dict[str, objec
 def test_fit_command(tmp_path: Path, capsys: pytest.CaptureFixture[str], size: int, verdict: str) -> None:
     log, output = tmp_path / "log.csv", tmp_path / "model.json"
     log.write_text("pupil,skill,correct\n" + "".join(f"{a.learner_id},{a.skill},{a.correct}\n" for a in SCHOOL[:size]))
-    fit(Mock(), Namespace(file=log, output=output, day_first=None))
+    fit(str(log), str(output))
     printed = capsys.readouterr().out
     assert all(part in printed for part in (f"Answers: {size:,}", verdict, f"MASTERY_MODEL={output}"))
     MasteryModel.load(output)
     with pytest.raises(InvalidInput, match="overwrite the log"):
-        fit(Mock(), Namespace(file=log, output=log, day_first=None))
+        fit(str(log), str(log))

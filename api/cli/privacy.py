@@ -1,0 +1,276 @@
+"""Who may see a record, who has seen it, and erasing it."""
+
+from __future__ import annotations
+
+import sys
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from api.cli.common import (
+    AnyLearner,
+    AsJson,
+    Learner,
+    grants_named,
+    iso_time,
+    open_record,
+    open_service,
+    standing,
+)
+from api.cli.display import (
+    audit_table,
+    local_time,
+    print_json,
+    print_memories,
+    show,
+    table,
+)
+from learner_memory import (
+    InvalidInput,
+    NotFound,
+)
+
+if TYPE_CHECKING:
+    from learner_memory import Grant, PortableMemoryService
+    from learner_memory._control.erasure.job import Receipt
+
+commands = Typer()
+
+Switch = Literal["on", "off"] | None
+
+
+@commands.command()
+def grants(
+    learner: Learner,
+    action: Annotated[Literal["list", "revoke", "narrow", "renew", "allow"], Argument(metavar="ACTION")] = "list",
+    target: Annotated[str, Argument(metavar="GRANT", help="An agent's name or a grant's id. allow: a provider.")] = "",
+    subjects: Annotated[str | None, Option(metavar="A,B", help="narrow: keep these; general is one.")] = None,
+    categories: Annotated[str | None, Option(metavar="A,B", help="narrow: keep these.")] = None,
+    no_guesses: Annotated[bool, Option("--no-guesses", help="narrow: hide what was inferred.")] = False,
+    read_only: Annotated[bool, Option("--read-only", help="narrow: stop it from writing.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List, revoke, narrow or renew a learner's grants, or allow a provider.
+
+    For example: grants narrow math_tutor --learner alice --subjects math,general
+    """
+    service, owner = open_record(learner)
+    limits = _limits(subjects, categories, no_guesses, read_only)
+    if bool(limits) != (action == "narrow"):
+        raise InvalidInput("Use `grants narrow GRANT` with --subjects, --categories, --no-guesses or --read-only.")
+    if action == "allow":
+        _allow_provider(service, owner, target)
+    elif action == "renew":
+        service.grants.renew(standing(grants_named(service, owner, target)).grant_id, grant=owner)
+    elif action != "list":
+        named = grants_named(service, owner, target)
+        for grant in [grant for grant in named if grant.revoked_at is None] or named[-1:]:
+            if action == "revoke":
+                service.grants.revoke(grant.grant_id, grant=owner)
+            else:
+                service.grants.narrow(grant.grant_id, grant.scope.replace(**limits), grant=owner)
+    given = service.grants.list(learner, grant=owner)
+    listed = table(("Id", "Agent", "Subjects", "Categories", "Guesses", "Writes", "State"), map(_row, given))
+    show(given, as_json, listed if given else f"{learner!r} has given no grants. A tutor gets one in its first chat.")
+
+
+def _allow_provider(service: PortableMemoryService, owner: Grant, name: str) -> None:
+    from graph._runtime.installed import provider_on_offer
+
+    scope = provider_on_offer(name)
+    given = service.grants.list(owner.learner_id, grant=owner)
+    if any(grant.agent_id == scope.agent_id for grant in given):
+        raise InvalidInput(f"It has had a grant before. Give that again with: grants renew {scope.agent_id}")
+    service.grants.issue(owner.learner_id, scope, grant=owner)
+
+
+def _limits(subjects: str | None, categories: str | None, no_guesses: bool, read_only: bool) -> dict[str, object]:
+    """The flags as changes to a scope."""
+    from learner_memory._base.subjects import GENERAL
+
+    changes: dict[str, object] = {}
+    if subjects is not None:
+        changes |= {"allowed_subjects": _words(subjects), "include_general": GENERAL in _words(subjects)}
+    if categories is not None:
+        changes["allowed_categories"] = _words(categories)
+    if no_guesses:
+        changes["include_inferred"] = False
+    if read_only:
+        changes["can_write"] = False
+    return changes
+
+
+def _words(text: str) -> list[str]:
+    return [word.strip().lower() for word in text.split(",") if word.strip()]
+
+
+def _row(grant: Grant) -> tuple[str, ...]:
+    from learner_memory import Category
+    from learner_memory._base.subjects import GENERAL
+
+    scope = grant.scope
+    subjects = [name for name in scope.allowed_subjects if name != GENERAL] + [GENERAL] * scope.include_general
+    categories = "all" if set(scope.allowed_categories) == set(Category) else ", ".join(scope.allowed_categories)
+    flags = ("yes" if flag else "no" for flag in (scope.include_inferred, scope.can_write))
+    return (grant.grant_id[:8], grant.agent_id, ", ".join(subjects), categories, *flags, _state(grant))
+
+
+def _state(grant: Grant) -> str:
+    if grant.revoked_at:
+        return f"revoked {local_time(grant.revoked_at)}"
+    if grant.expires_at:
+        return f"{'until' if grant.expires_at > datetime.now(UTC) else 'expired'} {local_time(grant.expires_at)}"
+    return "active"
+
+
+@commands.command()
+def preview(
+    learner: Learner,
+    agent: Annotated[str, Option(metavar="NAME", help="An agent's name, or the start of a grant's id.")],
+    message: Annotated[str, Option(metavar="TEXT", help="The learner's next message.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Show exactly what an agent sees."""
+    service, grant = open_record(learner, agent)
+    found = service.oversight.preview(grant=service.grants.owner(learner), grant_id=grant.grant_id, query=message)
+    if as_json:
+        print_json(found)
+    elif found.problem:
+        print(found.problem)
+    else:
+        print_memories(found.memories)
+        print(f"Hidden from it: {found.withheld}. Past lessons that it can read: {found.episodes}.")
+        print(f"\nIts prompt would hold:\n{found.prompt_block or 'Nothing.'}")
+
+
+@commands.command()
+def settings(
+    learner: Learner,
+    memory: Annotated[Switch, Option(help="Remembering anything.")] = None,
+    preferences: Annotated[Switch, Option(help="Remembering preferences.")] = None,
+    facts: Annotated[Switch, Option(help="Remembering facts.")] = None,
+    retention_days: Annotated[int | None, Option(metavar="N", help="Purge what is older. 0 for no limit.")] = None,
+    hold: Annotated[Switch, Option(help="Pause those purges.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show or change a learner's switches and retention."""
+    from learner_memory._base.validation import counted
+
+    service, owner = open_record(learner)
+    switches = {"memory": memory, "preferences": preferences, "facts": facts}
+    changes = {f"{name}_enabled": value == "on" for name, value in switches.items() if value}
+    if changes or retention_days is not None:
+        service.settings.update(learner, **changes, retention_days=retention_days, grant=owner)
+    if hold:
+        service.settings.hold(learner, hold == "on")
+    found = service.settings.get(learner)
+    lines = [f"{name.capitalize()}: {'on' if getattr(found, f'{name}_enabled') else 'off'}" for name in switches]
+    limit = counted(found.retention_days, "day") if found.retention_days else "no limit of the learner's own"
+    show(found, as_json, "\n".join([*lines, f"Retention: {limit}{', paused by a hold' * found.on_hold}"]))
+
+
+@commands.command()
+def erase(
+    learner: Learner,
+    memory: Annotated[str | None, Option(metavar="ID", help="Only this memory. The start of its id will do.")] = None,
+    keep_account: Annotated[bool, Option("--keep-account", help="Keep the grants, settings and account.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Erase a learner, or one memory, for good."""
+    from api.services.accounts import Accounts
+
+    service, owner = open_record(learner)
+    if not (service.has_record(learner) or Accounts(service).of_learner(learner)):
+        raise NotFound(f"There is no record or account for {learner!r}. Check the id; its case matters.")
+    if memory is not None and keep_account:
+        raise InvalidInput("Give either --memory or --keep-account.")
+    if memory is not None:
+        item = service.get_memory(service.find_id(memory, grant=owner), grant=owner)
+        _confirm(yes, f'"{item.content}" and its history')
+        receipt = service.erase_memory(item.memory_id, grant=owner)
+    elif keep_account:
+        _confirm(yes, f"every memory, lesson and answer of {learner!r}")
+        receipt = service.clear_memories(grant=owner)
+    else:
+        _confirm(yes, f"everything about {learner!r}, with their grants and account")
+        receipt = service.erase_learner(learner, grant=owner)
+    service.notifications.deliver()
+    show(receipt, as_json, _receipt_text(receipt))
+
+
+def _confirm(already_agreed: bool, what: str) -> None:
+    if already_agreed:
+        return
+    if not sys.stdin.isatty():
+        raise InvalidInput(f"This would erase {what}, for good. Add --yes to go ahead.")
+    print(f"Erase {what}? This cannot be undone. Type yes: ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() != "yes":
+        raise InvalidInput("Nothing was erased.")
+
+
+def _receipt_text(receipt: Receipt) -> str:
+    from learner_memory._base.validation import counted
+
+    erased = (
+        f"{counted(receipt.memories, 'memory', 'memories')}, {counted(receipt.turns, 'past turn')} "
+        f"and {counted(receipt.threads_deleted, 'thread')}"
+    )
+    lines = [f"Erased {erased}.", f"Receipt {receipt.receipt_id}, {local_time(receipt.at)}.", "It cannot reach:"]
+    lines += (f"- {place}" for place in receipt.cannot_reach)
+    if receipt.threads_left:
+        lines.append(f"Delete these threads where they are kept: {' '.join(receipt.threads_left)}")
+    return "\n".join(lines)
+
+
+@commands.command()
+def recipients(learner: Learner, as_json: AsJson = False) -> None:
+    """List who has received what."""
+    service, owner = open_record(learner)
+    found = service.oversight.recipients(grant=owner)
+    rows = [
+        (r.agent_id, ", ".join(r.purposes), len(r.memory_ids), len(r.episode_ids), r.exports, local_time(r.last_at))
+        for r in found
+    ]
+    headings = ("Who", "Purposes", "Memories", "Lessons", "Exports", "Last")
+    show(found, as_json, table(headings, rows) if rows else "Nobody has received anything.")
+
+
+@commands.command()
+def audit(
+    learner: AnyLearner = None,
+    agent: Annotated[str | None, Option(metavar="NAME", help="Only this agent's operations.")] = None,
+    operation: Annotated[str | None, Option(metavar="NAME", help="Such as search, correct or export.")] = None,
+    since: Annotated[datetime | None, Option(parser=iso_time, metavar="TIME", help="Such as 2026-03-01T14:30.")] = None,
+    until: Annotated[datetime | None, Option(parser=iso_time, metavar="TIME", help="Local, if it has no zone.")] = None,
+    limit: Annotated[int | None, Option(metavar="N", help="Only the newest N.")] = None,
+    verify: Annotated[bool, Option("--verify", help="Check the hash chain. Exits 1 if it is broken.")] = False,
+    as_json: AsJson = False,
+) -> int:
+    """Show or check the audit log."""
+    log = open_service().audit_log
+    if verify:
+        check = log.verify(learner)
+        if check.ok and not check.entries and learner:  # a mistyped id must not pass as intact
+            raise NotFound(f"There is no audit log for {learner!r}. Check the id.")
+        verdict = f"The audit log is intact: {check.entries} entries." if check.ok else "The audit log is broken."
+        show(check, as_json, "\n".join([verdict, *check.problems]))
+        return int(not check.ok)
+    entries = log.query(learner, agent_id=agent, operation=operation, since=since, until=until, limit=limit)
+    show(entries, as_json, audit_table(entries) if entries else "No audit entry matches.")
+    return 0
+
+
+@commands.command()
+def metrics(learner: AnyLearner = None, as_json: AsJson = False) -> None:
+    """Count what was withheld, corrected and refused."""
+    service = open_service()
+    found = service.oversight.metrics(grant=service.grants.owner(learner) if learner else None)
+    rates = {"Withheld from agents' reads": found.withheld}
+    rates |= {f"Corrected, of {name}": rate for name, rate in found.corrected_by_source.items()}
+    rates |= {f"Corrected, of those by {name}": rate for name, rate in found.corrected_by_agent.items()}
+    rates |= {"Guesses that survive": found.guesses_surviving, "Stale for 90 days": found.stale}
+    rows: list[tuple[object, ...]] = [(n, r.count, r.of, f"{r.rate or 0:.0%}" * bool(r.of)) for n, r in rates.items()]
+    rows += [("Open disputes", found.open_disputes), *((f"Refused: {n}", c) for n, c in found.refusals.items())]
+    show(found, as_json, table(("Measure", "Count", "Of", "Share"), rows))
