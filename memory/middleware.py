@@ -8,9 +8,11 @@ from typing import Annotated, Any, NotRequired
 from langchain_core.messages import RemoveMessage, ToolMessage
 from langgraph.runtime import Runtime
 
+from ._turn.fenced_model import FencedModel
+from ._turn.ownership import MARK
 from ._turn.threads import split_turn
 from .errors import AccessDenied
-from .nodes import MARK, LearnerMemory
+from .nodes import GuestLayer
 from .providers import MemoryProviderRegistry
 from .scopes import Scope
 from .service import PortableMemoryService
@@ -47,14 +49,14 @@ class LearnerMemoryMiddleware(AgentMiddleware[_State, Any]):
         providers: MemoryProviderRegistry | None = None,
         tools: bool = False,
     ) -> None:
-        self._memory = LearnerMemory(service, scope, learner_key=learner_key, providers=providers)
-        self._memory._may_ask = True
+        self._memory = GuestLayer(service, scope, learner_key=learner_key, providers=providers)
+        self._memory.may_ask = True
         self.tools = self._memory.tools() if tools else []
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         """Another learner's message is in the thread by now. It is taken out here, and `before_model` refuses."""
         try:
-            mark = {MARK: {"learner_id": self._memory._admit(state)}}
+            mark = {MARK: {"learner_id": self._memory.admit(state)}}
         except AccessDenied:
             new = takewhile(lambda message: MARK not in message.response_metadata, reversed(state["messages"]))
             return {"messages": [RemoveMessage(id=str(m.id)) for m in new if not isinstance(m, ToolMessage)]}
@@ -67,7 +69,7 @@ class LearnerMemoryMiddleware(AgentMiddleware[_State, Any]):
         return handler(self._fenced(request))
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        return self._memory._extract(state)
+        return self._memory.finish(state)
 
     async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         return await asyncio.to_thread(self.before_agent, state, runtime)
@@ -81,8 +83,8 @@ class LearnerMemoryMiddleware(AgentMiddleware[_State, Any]):
         return await asyncio.to_thread(self.after_agent, state, runtime)
 
     def _fenced(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        return request.override(model=self._memory.wrap(request.model))
+        return request.override(model=FencedModel.around(request.model, self._memory.brief))
 
     def before_model(self, state: _State, runtime: Runtime[Any]) -> None:
         """A step of its own, so that no retry or fallback around the model can swallow the refusal."""
-        self._memory._ours(state)
+        self._memory.as_ours(state)

@@ -1,9 +1,11 @@
 """The library's front door. It wires the parts together and delegates."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
 
 from ._base.config import Config, RecallSettings
@@ -18,7 +20,7 @@ from ._control.erasure.outside_threads import Threads
 from ._control.graduation import Graduation
 from ._control.grant_management import Grants
 from ._control.learner_settings import LearnerSettings
-from ._control.notifications import Notifications
+from ._control.notifications import Notifications, Outbox
 from ._control.oversight import Oversight
 from ._exchange.exporting import Exporter, export_store
 from ._exchange.importing import FileCheck, Importer, ImportReport, Source
@@ -26,6 +28,7 @@ from ._exchange.proofs import Signer
 from ._extraction.on_device import DeviceReader
 from ._gate.gate import Caller, Gate, Host
 from ._gate.switches import Settings
+from ._gate.transaction import Transaction
 from ._gate.view import no_such_memory
 from ._persistence.backend import Backend
 from ._persistence.in_memory import InMemoryBackend
@@ -70,14 +73,15 @@ class Parts:
     questions: DisputeQuestions
     reflector: Reflector
     exporter: Exporter
+    outbox: Outbox
     threads: Threads
     eraser: Eraser
     clock: Clock
     reflect_hours: int
 
 
-def parts_of(service: "PortableMemoryService") -> Parts:
-    return service._parts
+parts_of: Callable[["PortableMemoryService"], Parts] = attrgetter("_parts")
+"""The one way from a service to its parts."""
 
 
 class PortableMemoryService:
@@ -107,25 +111,35 @@ class PortableMemoryService:
         except StorageError:
             self.close()
             raise
-        self._gate = Gate(self._backend, keyring, clock)
-        self._engine = RecallEngine(embedder, recall or RecallSettings(), _config)
+        gate = self._gate = Gate(self._backend, keyring, clock)
+        engine = RecallEngine(embedder, recall or RecallSettings(), _config)
         self.properties = PropertyRegistry()
         skills = skills or SkillMap.default()
         subjects = {skill.name: skill.subject for skill in skills}
         device = DeviceReader(local_encoder(embedder, _config))
-        self._writer = Writer(self.properties, device)
-        self._editor = Editor(self._writer)
-        self._observer = Observer(self._gate, self._writer, extraction_model, device, self._engine, subjects, clock)
-        self._questions = DisputeQuestions(self._gate, self._writer)
-        self._reflector = Reflector(self._gate, self._writer, Judge(extraction_model) if extraction_model else None)
+        writer, outbox, threads = Writer(self.properties, device), Outbox(gate), Threads(gate, langgraph_url)
         signer = Signer(keyring.derive("signing-key"))
         self.issuer_id = signer.did
         """The did:key that signs this installation's exports."""
         trusted = [trusted_issuers] if isinstance(trusted_issuers, str) else list(trusted_issuers)
-        self._exporter = Exporter(self._gate, signer, export_store(_config))
-        self._importer = Importer(self._gate, self._writer, signer.did, trusted, clock)
-        self.episodes = Episodes(self._gate, self._engine, clock)
-        self.mastery = Mastery(self._gate, self._writer, mastery_model or MasteryModel(), skills)
+        exporter = Exporter(gate, signer, export_store(_config))
+        self._importer = Importer(gate, writer, signer.did, trusted, clock)
+        retention_days = Settings(retention_days=retention_days).retention_days
+        self._parts = Parts(
+            gate=gate,
+            engine=engine,
+            writer=writer,
+            editor=Editor(writer),
+            observer=Observer(gate, writer, extraction_model, device, engine, subjects, clock),
+            questions=DisputeQuestions(gate, writer),
+            reflector=Reflector(gate, writer, Judge(extraction_model) if extraction_model else None),
+            exporter=exporter,
+            outbox=outbox,
+            threads=threads,
+            eraser=Eraser(gate, writer, threads, exporter, outbox, list(subjects), retention_days),
+            clock=clock,
+            reflect_hours=_config.reflect_hours if _config else 1,
+        )
 
         def scratch() -> tuple[PortableMemoryService, Gate]:
             empty = PortableMemoryService(
@@ -133,38 +147,16 @@ class PortableMemoryService:
             )
             return empty, parts_of(empty).gate
 
-        self.graduation = Graduation(self._gate, clock, scratch)
-        self.notifications = Notifications(self._gate, clock)
-        self.grants = Grants(self._gate, self.notifications)
-        self.audit_log = AuditLog(self._gate)
-        self.settings = LearnerSettings(self._gate)
-        self.oversight = Oversight(self._gate, self._engine)
-        self._threads = Threads(self._gate, langgraph_url)
-        self._eraser = Eraser(
-            self._gate,
-            self._writer,
-            self._threads,
-            self._exporter,
-            self.notifications,
-            lesson_words=(skill.name for skill in self.mastery.skills),
-            retention_days=Settings(retention_days=retention_days).retention_days,
-        )
-        self._parts = Parts(
-            self._gate,
-            self._engine,
-            self._writer,
-            self._editor,
-            self._observer,
-            self._questions,
-            self._reflector,
-            self._exporter,
-            self._threads,
-            self._eraser,
-            clock,
-            _config.reflect_hours if _config else 1,
-        )
+        self.episodes = Episodes(gate, engine)
+        self.mastery = Mastery(gate, writer, mastery_model or MasteryModel(), skills)
+        self.graduation = Graduation(gate, scratch)
+        self.notifications = Notifications(gate, outbox)
+        self.grants = Grants(gate, outbox)
+        self.audit_log = AuditLog(gate)
+        self.settings = LearnerSettings(gate)
+        self.oversight = Oversight(gate, engine)
         with suppress(PortableMemoryError):  # the worker tries again, and no operation sees half an erasure
-            self._eraser.resume(give_up_on_threads=False)
+            self._parts.eraser.resume(give_up_on_threads=False)
 
     @classmethod
     def from_env(cls, environ: Mapping[str, str] | None = None, **options: Any) -> Self:
@@ -228,7 +220,9 @@ class PortableMemoryService:
             "valid_from": valid_from,
             "due": due,
         }
-        return self._gate.write(grant, "add", lambda t: self._writer.add(t, draft_statement(fields)), purpose=purpose)
+        return self._gate.write(
+            grant, "add", lambda t: self._parts.writer.add(t, draft_statement(fields)), purpose=purpose
+        )
 
     def observe(
         self,
@@ -244,7 +238,7 @@ class PortableMemoryService:
         `context` is the earlier messages, oldest first, such as `[("assistant", "What grade are you in?")]`.
         `at` is when it was sent; give it in the learner's time zone, which "tomorrow" depends on.
         """
-        return self._observer.observe(message, grant, at, message_id, context)
+        return self._parts.observer.observe(message, grant, at, message_id, context)
 
     def get_memory(self, memory_id: str, *, grant: Grant, purpose: str | None = None) -> MemoryItem:
         return self._gate.read(grant, "get", lambda view: view.release([view.get(memory_id)])[0], purpose=purpose)
@@ -258,7 +252,7 @@ class PortableMemoryService:
     ) -> list[MemoryItem]:
         """Active memories that match, best first. With no query, the newest first."""
         return self._gate.read(
-            grant, "search", lambda view: search.search(view, self._engine, query, limit), purpose=purpose
+            grant, "search", lambda view: search.search(view, self._parts.engine, query, limit), purpose=purpose
         )
 
     def get_profile(self, *, grant: Grant, as_of: date | None = None, purpose: str | None = None) -> LearnerProfile:
@@ -280,47 +274,47 @@ class PortableMemoryService:
 
     def confirm_memory(self, memory_id: str, *, grant: Grant, reason: str | None = None) -> MemoryItem:
         """The learner accepts a memory that is pending, disputed or a guess."""
-        return self._gate.write(grant, "confirm", lambda t: self._editor.confirm(t, memory_id, reason))
+        return self._gate.write(grant, "confirm", lambda t: self._parts.editor.confirm(t, memory_id, reason))
 
     def reject_memory(self, memory_id: str, *, grant: Grant, reason: str | None = None) -> MemoryItem:
         """The learner says "that's not me". It stays out until they restore it or say it anew."""
-        return self.notifications._edit(grant, "reject", memory_id, lambda t: self._editor.reject(t, memory_id, reason))
+        edit = partial(self._parts.editor.reject, memory_id=memory_id, reason=reason)
+        return self._parts.outbox.edit(grant, "reject", memory_id, edit)
 
     def restrict_memory(
         self, memory_id: str, *, grant: Grant, restricted: bool = True, reason: str | None = None
     ) -> MemoryItem:
         """The learner keeps a memory, and no agent may use it."""
-        return self.notifications._edit(
-            grant, "restrict", memory_id, lambda t: self._editor.restrict(t, memory_id, restricted, reason)
-        )
+        edit = partial(self._parts.editor.restrict, memory_id=memory_id, restricted=restricted, reason=reason)
+        return self._parts.outbox.edit(grant, "restrict", memory_id, edit)
 
     def erase_memory(self, memory_id: str, *, grant: Grant | None = None) -> Receipt:
         """Removes a memory with its history and copies, and blanks its words elsewhere. It cannot be undone."""
-        return self._eraser.erase(self._caller(memory_id, grant), "memory", memory_id=memory_id)
+        return self._parts.eraser.erase(self._caller(memory_id, grant), "memory", memory_id=memory_id)
 
     def clear_memories(self, *, grant: Grant) -> Receipt:
         """Erases every memory, lesson, attempt and thread. Grants, settings and the account stay."""
-        return self._eraser.erase(grant, "all")
+        return self._parts.eraser.erase(grant, "all")
 
     def erase_learner(self, learner_id: str, *, grant: Grant | None = None) -> Receipt:
         """Erases all that concerns a learner, except the audit log, which holds none of their words."""
-        return self._eraser.erase(grant or Host(learner_id), "learner", learner_id=learner_id)
+        return self._parts.eraser.erase(grant or Host(learner_id), "learner", learner_id=learner_id)
 
     def has_record(self, learner_id: str) -> bool:
         return self._gate.read_bookkeeping(learner_id, lambda view: view.stamp is not None)
 
     def attach_checkpointer(self, checkpointer: "BaseCheckpointSaver[Any]") -> None:
         """Lets erasure delete threads from it. A graph's own is attached when it first runs."""
-        self._threads.attach(checkpointer)
+        self._parts.threads.attach(checkpointer)
 
     def reflect(self, learner_id: str | None = None) -> list[Decision]:
         """Does the background worker's job now, for one learner or all: waiting messages, tidying, retention."""
         decisions: list[Decision] = []
-        self._eraser.resume(give_up_on_threads=True)
+        self._parts.eraser.resume(give_up_on_threads=True)
         for learner in self._gate.directory.learners() if learner_id is None else [learner_id]:
-            decisions += (made for _, read in self._observer.drain(learner, overdue_by=None) for made in read)
-            decisions += self._reflector.reflect(learner)
-            self._eraser.purge(learner)
+            decisions += (made for _, read in self._parts.observer.drain(learner, overdue_by=None) for made in read)
+            decisions += self._parts.reflector.reflect(learner)
+            self._parts.eraser.purge(learner)
         self.notifications.deliver()
         return decisions
 
@@ -344,13 +338,11 @@ class PortableMemoryService:
             "confidence": new_confidence,
             "evidence": evidence,
         }
-        return self.notifications._edit(
-            grant,
-            "correct",
-            memory_id,
-            lambda t: self._editor.correct(t, memory_id, changes, reason, expected_version),
-            purpose=purpose,
-        )
+
+        def edit(transaction: Transaction) -> MemoryItem:
+            return self._parts.editor.correct(transaction, memory_id, changes, reason, expected_version)
+
+        return self._parts.outbox.edit(grant, "correct", memory_id, edit, purpose)
 
     def restore_version(
         self,
@@ -363,13 +355,11 @@ class PortableMemoryService:
         purpose: str | None = None,
     ) -> MemoryItem:
         """Adds a version that says what an earlier one said."""
-        return self.notifications._edit(
-            grant,
-            "restore",
-            memory_id,
-            lambda t: self._editor.restore(t, memory_id, version, reason, expected_version),
-            purpose=purpose,
-        )
+
+        def edit(transaction: Transaction) -> MemoryItem:
+            return self._parts.editor.restore(transaction, memory_id, version, reason, expected_version)
+
+        return self._parts.outbox.edit(grant, "restore", memory_id, edit, purpose)
 
     def get_version_history(
         self, memory_id: str, *, grant: Grant | None = None, purpose: str | None = None
@@ -387,21 +377,21 @@ class PortableMemoryService:
         progress: Progress | None = None,
     ) -> dict[str, Any]:
         """What the grant can see, as a signed Comprehensive Learner Record 2.0. `NotFound` when that is nothing."""
-        return self._exporter.clr(learner_id, grant, purpose, progress)
+        return self._parts.exporter.clr(learner_id, grant, purpose, progress)
 
     def export_caliper(
         self, learner_id: str | None = None, *, grant: Grant, purpose: str | None = None
     ) -> dict[str, Any]:
         """What the grant can see, as a Caliper 1.2 envelope. `NotFound` when that is nothing."""
-        return self._exporter.caliper(learner_id, grant, purpose)
+        return self._parts.exporter.caliper(learner_id, grant, purpose)
 
     def export(self, format: str, *, grant: Grant, purpose: str | None = None, progress: Progress | None = None) -> str:
         """A file's text in `clr`, `caliper`, `json`, `csv` or `turtle`."""
-        return self._exporter.text(format, grant, purpose, progress)
+        return self._parts.exporter.text(format, grant, purpose, progress)
 
     def preview_export(self, *, grant: Grant, purpose: str | None = None) -> list[MemoryItem]:
         """The memories that an export for this purpose would draw on. `NotFound` when there are none."""
-        return self._exporter.preview(grant, purpose)
+        return self._parts.exporter.preview(grant, purpose)
 
     def import_file(
         self,

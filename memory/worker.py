@@ -31,9 +31,9 @@ class Worker:
     def __init__(
         self, service: PortableMemoryService, *, retry_seconds: float = 30, reflect_seconds: float | None = None
     ) -> None:
-        self._service = service
+        self._parts, self._deliver = parts_of(service), service.notifications.deliver
         self._retry_seconds = retry_seconds
-        self._reflect_seconds = reflect_seconds or parts_of(service).reflect_hours * 3_600
+        self._reflect_seconds = reflect_seconds or self._parts.reflect_hours * 3_600
         self._due = dict.fromkeys(SHARDS, 0.0)
         self._next_retry = 0.0
         self._stopping = threading.Event()
@@ -67,26 +67,26 @@ class Worker:
     def _retry_if_due(self) -> None:
         if time.monotonic() < self._next_retry:
             return
-        self._next_retry, service = time.monotonic() + self._retry_seconds, self._service
+        self._next_retry = time.monotonic() + self._retry_seconds
 
         def drain() -> None:
-            for learner_id in parts_of(service).gate.directory.flagged_learners(INBOX):
+            for learner_id in self._parts.gate.directory.flagged_learners(INBOX):
                 if not self._stopping.is_set():
-                    _attempt(partial(parts_of(service).observer.drain, learner_id, overdue_by=_LEAVE_TO_THE_TURN))
+                    _attempt(partial(self._parts.observer.drain, learner_id, overdue_by=_LEAVE_TO_THE_TURN))
 
         _attempt(drain)
-        _attempt(partial(parts_of(service).eraser.resume, give_up_on_threads=True))
-        _attempt(service.notifications.deliver)
+        _attempt(partial(self._parts.eraser.resume, give_up_on_threads=True))
+        _attempt(self._deliver)
 
     def _tidy(self, shard: str) -> None:
         if not self._lease(shard):
             return
-        for learner_id in parts_of(self._service).gate.directory.learners(shard):
+        for learner_id in self._parts.gate.directory.learners(shard):
             if self._stopping.is_set():
-                parts_of(self._service).gate.documents.change(LEASES, shard, lambda _: None)
+                self._parts.gate.documents.delete(LEASES, shard)
                 return
-            _attempt(partial(parts_of(self._service).reflector.reflect, learner_id))
-            _attempt(partial(parts_of(self._service).eraser.purge, learner_id))
+            _attempt(partial(self._parts.reflector.reflect, learner_id))
+            _attempt(partial(self._parts.eraser.purge, learner_id))
             self._retry_if_due()  # a large shard must not hold up an erasure's notices
 
     def _lease(self, shard: str) -> bool:
@@ -96,7 +96,7 @@ class Worker:
         def take(held: dict[str, Any] | None) -> dict[str, Any]:
             return held if held and abs(mine["began"] - held["began"]) < self._reflect_seconds else mine
 
-        holder = parts_of(self._service).gate.documents.change(LEASES, shard, take) or mine
+        holder = self._parts.gate.documents.change(LEASES, shard, take) or mine
         self._due[shard] = holder["began"] + self._reflect_seconds
         return holder is mine
 

@@ -153,7 +153,7 @@ def correct(
             memory=None if item.status is Status.PENDING else Memory.of(item),
         )
 
-    return service.notifications._edit(grant, "correct", memory_id, edit)
+    return parts_of(service).outbox.edit(grant, "correct", memory_id, edit)
 
 
 def _speak_as_an_app(transaction: Transaction) -> None:

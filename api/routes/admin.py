@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, StrictBool
 from api.http.dependencies import Service, require
 from api.http.paging import Page, Paging
 from learner_memory._base.validation import Id, Value
-from learner_memory._control.outbox import Webhook
+from learner_memory._control.notifications import Webhook
 from learner_memory._control.oversight import Metrics
 from learner_memory._identity.accounts import Role
 from learner_memory.errors import NotFound

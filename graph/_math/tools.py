@@ -20,7 +20,7 @@ from learner_memory._turn.threads import learner_messages
 from learner_memory._turn.transcript import canvas
 from learner_memory._turn.turn import notices
 from learner_memory.mastery import SkillMap
-from learner_memory.nodes import MemoryLayer
+from learner_memory.nodes import TutorLayer
 from learner_memory.store import ScopedStore
 
 Result = tuple[dict[str, Any], dict[str, Any]]
@@ -34,7 +34,7 @@ def claims_progress(text: str) -> Claim | None:
 
 
 class MathTurn:
-    def __init__(self, layer: MemoryLayer, state: Mapping[str, Any]) -> None:
+    def __init__(self, layer: TutorLayer, state: Mapping[str, Any]) -> None:
         self._layer, self._state = layer, state
         self._desk = Desk.read(state)
         self._message_id = learner_messages(state["messages"])[-1].id
@@ -217,7 +217,7 @@ class MathTurn:
         self._artifact["canvases"].append(canvas(kind, title, content, action, shown_if=shown_if))
 
 
-def math_tools(layer: MemoryLayer) -> list[BaseTool]:
+def math_tools(layer: TutorLayer) -> list[BaseTool]:
     def run(state: dict[str, Any], work: Callable[[MathTurn], Result]) -> Result:
         try:
             return work(MathTurn(layer, state))

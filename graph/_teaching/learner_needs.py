@@ -15,7 +15,7 @@ from learner_memory._recall.prompt_block import SHORT_ID
 from learner_memory._turn.threads import learner_messages
 from learner_memory._turn.turn import notices
 from learner_memory.errors import AccessDenied, PortableMemoryError
-from learner_memory.nodes import MemoryLayer
+from learner_memory.nodes import TutorLayer
 from learner_memory.schema import MAX_QUOTE_LENGTH, Action, Decision, Evidence, MemoryItem, SourceType, Status
 
 log = logging.getLogger(__name__)
@@ -72,8 +72,8 @@ class Circumstances:
     """In the learner's time zone."""
 
     @classmethod
-    def read(cls, layer: MemoryLayer, state: Mapping[str, Any]) -> Self:
-        turn, now = layer._turn(state), utc_now().astimezone()
+    def read(cls, layer: TutorLayer, state: Mapping[str, Any]) -> Self:
+        turn, now = layer.turn(state), utc_now().astimezone()
         known = [Known(new.content, new.category, new.due, interest=interest_in(new)) for new in turn.preview()]
         with lesson_goes_on():
             now, store = turn.now, turn.store
@@ -177,7 +177,7 @@ def find_claim(text: str, is_taught_here: Callable[[str], object]) -> Claim | No
 
 
 def store_claim(
-    layer: MemoryLayer, state: Mapping[str, Any], learner: Circumstances, claim: Claim, subject: str
+    layer: TutorLayer, state: Mapping[str, Any], learner: Circumstances, claim: Claim, subject: str
 ) -> list[dict[str, Any]]:
     """Returns the notices of what was committed."""
     if any(not known.memory_id for known in learner.declared("mastery")):

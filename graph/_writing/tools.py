@@ -24,7 +24,7 @@ from learner_memory._base.validation import shorten
 from learner_memory._base.words import same_words
 from learner_memory._turn.transcript import canvas
 from learner_memory._turn.turn import notices
-from learner_memory.nodes import MemoryLayer
+from learner_memory.nodes import TutorLayer
 
 _ARGUMENT = (
     "Thesis: what do you want your reader to believe about {topic}, and why?",
@@ -111,7 +111,7 @@ def claims_progress(text: str) -> Claim | None:
     return find_claim(text, lambda topic: re.search(taught, topic, re.IGNORECASE))
 
 
-def writing_tools(layer: MemoryLayer) -> list[BaseTool]:
+def writing_tools(layer: TutorLayer) -> list[BaseTool]:
     @tool(response_format="content_and_artifact")
     def review_draft(state: _State, draft: str) -> _Result:
         """Find one strength and up to three points in the learner's draft, copied exactly. Keep their order, and say
@@ -179,7 +179,7 @@ def writing_tools(layer: MemoryLayer) -> list[BaseTool]:
     return [review_draft, plan_outline, show_patterns, start_check]
 
 
-def _note_patterns(layer: MemoryLayer, state: Mapping[str, Any], points: Sequence[Point]) -> list[Any]:
+def _note_patterns(layer: TutorLayer, state: Mapping[str, Any], points: Sequence[Point]) -> list[Any]:
     """Only in words that the learner has just sent, so a model's own prose is never held against them."""
     said, changed = same_words(learner_said(state)), []
     with lesson_goes_on():

@@ -22,7 +22,7 @@ from learner_memory._turn.threads import ANNOUNCEMENT, conversation, learner_mes
 from learner_memory._turn.tools import memory_tools
 from learner_memory._writing.observing import MAX_MESSAGE_LENGTH
 from learner_memory.errors import InvalidInput
-from learner_memory.nodes import LearnerContext, MemoryLayer, MemoryState, TurnReport
+from learner_memory.nodes import LearnerContext, MemoryState, TurnReport, TutorLayer
 from learner_memory.providers import MemoryProviderRegistry
 from learner_memory.schema import Action
 from learner_memory.scopes import Scope
@@ -55,7 +55,7 @@ class Tutor:
     title: str
     scope: Scope
     prompt: str
-    tools: Sequence[BaseTool] | Callable[[MemoryLayer], Sequence[BaseTool]] = ()
+    tools: Sequence[BaseTool] | Callable[[TutorLayer], Sequence[BaseTool]] = ()
     """Tools that use the record are made by a function of the tutor's `MemoryLayer`."""
     lesson: Lesson = _NO_LESSON
     """How it teaches with no model."""
@@ -75,15 +75,15 @@ def build_tutor(
     if isinstance(checkpointer, BaseCheckpointSaver) and not isinstance(checkpointer, RecordCheckpointer):
         service.attach_checkpointer(checkpointer)  # erasure must reach earlier threads before any turn has run
     providers = tutor.providers(service, tutor.scope) if tutor.providers else None
-    memory = MemoryLayer(service, tutor.scope, providers=providers, fallback_learner=fallback_learner)
+    memory = TutorLayer(service, tutor.scope, providers=providers, fallback_learner=fallback_learner)
     own_tools = tutor.tools(memory) if callable(tutor.tools) else tutor.tools
-    tools = [*own_tools, *memory_tools(memory._turn)]
+    tools = [*own_tools, *memory_tools(memory.turn)]
     teaching_tools = {tool.name for tool in own_tools}
     speaker = Speaker(model, OfflineTutor(title=tutor.title, lesson=tutor.lesson, introduces_itself=not model), tools)
 
     def admit(state: MemoryState) -> Literal["bind"]:
         """Runs on the entry edge, so that a refused message never joins the thread."""
-        memory._turn(state)
+        memory.turn(state)
         _check_message(state["messages"])
         return "bind"
 
@@ -99,8 +99,8 @@ def build_tutor(
     def respond(state: MemoryState) -> dict[str, Any]:
         # A question about the record would be an interruption in the middle of a problem or a draft.
         teaching = any(message.name in teaching_tools for message in split_turn(state["messages"])[1])
-        turn = memory._turn(state)
-        recalled = memory._recall(turn, may_ask=not teaching)
+        turn = memory.turn(state)
+        recalled = memory.recall_in(turn, may_ask=not teaching)
         prompt = f"{tutor.prompt}\n{_HOUSE_RULES}"
         settled = any(notice["action"] == Action.SETTLE for notice in state.get("remembered", ()))
         knowledge = Knowledge(recalled, turn.notes, turn.preview, settled)

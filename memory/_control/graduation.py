@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from .._base.validation import Clock, Report, check_id
+from .._base.validation import Report, check_id
 from .._gate.agent_records import LevelChange, Standing
 from .._gate.gate import Gate
 from .._gate.maturity import BARS, Maturity, maturity_named
@@ -83,9 +83,8 @@ class AuditTrail(Report):
 
 
 class Graduation:
-    def __init__(self, gate: Gate, clock: Clock, scratch: exam.Scratch) -> None:
+    def __init__(self, gate: Gate, scratch: exam.Scratch) -> None:
         self._gate = gate
-        self._clock = clock
         self._scratch = scratch
 
     def maturity(self, agent_id: str) -> Maturity:
@@ -165,7 +164,7 @@ class Graduation:
 
     def _change(self, agent_id: str, seen: Standing, level: Maturity, by: str, score: float | None) -> LevelChange:
         change = LevelChange(
-            at=self._clock(), maturity=level, validated_by=check_id(by, "validator's name"), score=score
+            at=self._gate.now(), maturity=level, validated_by=check_id(by, "validator's name"), score=score
         )
         self._gate.agents.change_level(agent_id, seen, change)
         return change

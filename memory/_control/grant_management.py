@@ -20,7 +20,7 @@ from .._gate.view import View
 from ..errors import InvalidInput
 from ..grants import Grant, GrantKind
 from ..scopes import Scope
-from .notifications import Notifications, Tell
+from .notifications import Outbox, Tell
 
 _MANAGE = "manage their grants"
 
@@ -28,9 +28,9 @@ _MANAGE = "manage their grants"
 class Grants:
     """Where a method takes `grant=`, that is the owner's grant; only the host may leave it out."""
 
-    def __init__(self, gate: Gate, notifications: Notifications) -> None:
+    def __init__(self, gate: Gate, outbox: Outbox) -> None:
         self._gate = gate
-        self._notifications = notifications
+        self._outbox = outbox
 
     def owner(self, learner_id: str, *, acting_as: str | None = None) -> Grant:
         """The learner's own full access, or that of someone who acts for them under their own name."""
@@ -84,7 +84,7 @@ class Grants:
                 tell("revoked", grants=[stored.current])
             return _revoke(transaction, stored)
 
-        return self._notifications._write(self._caller(grant_id, grant), "revoke", work)
+        return self._outbox.write(self._caller(grant_id, grant), "revoke", work)
 
     def narrow(
         self, grant_id: str, scope: Scope, *, expires_at: datetime | None = None, grant: Grant | None = None
@@ -102,7 +102,7 @@ class Grants:
                 tell("narrowed", grants=[stored.current])
             return save_grant(transaction, stored.replace(current=narrower))
 
-        return self._notifications._write(self._caller(grant_id, grant), "narrow", work)
+        return self._outbox.write(self._caller(grant_id, grant), "narrow", work)
 
     def renew(
         self,

@@ -164,8 +164,8 @@ class Preview(Value):
 class Cursor:
     """Good in this process only."""
 
-    _state: object = field(repr=False)
-    _versions: dict[str, int] = field(repr=False)
+    state: object = field(repr=False)
+    versions: dict[str, int] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -248,19 +248,19 @@ class Oversight:
 
         def cursor(view: View) -> Cursor:
             state = (view.stamp, view.grant)
-            if after and after._state == state:
+            if after and after.state == state:
                 return after
             return Cursor(state, {entry.item.memory_id: entry.item.version for entry in view.entries()})
 
         def work(view: View, seen: dict[str, int]) -> Changes:
             now = cursor(view)
-            changed = (view.get(key) for key, version in now._versions.items() if seen.get(key) != version)
-            return Changes(now, view.release(changed), [key for key in seen if key not in now._versions])
+            changed = (view.get(key) for key, version in now.versions.items() if seen.get(key) != version)
+            return Changes(now, view.release(changed), [key for key in seen if key not in now.versions])
 
         latest = self._gate.read_unaudited(grant, cursor)
-        if after is None or latest is after or latest._versions == after._versions:
+        if after is None or latest is after or latest.versions == after.versions:
             return Changes(latest, [], [])
-        return self._gate.read(grant, "watch", lambda view: work(view, after._versions))
+        return self._gate.read(grant, "watch", lambda view: work(view, after.versions))
 
 
 def _grant_to_preview(view: View, grant_id: str | None, scope: Scope | None) -> Grant:

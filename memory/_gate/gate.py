@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from .._base.keys import Keyring
@@ -49,6 +50,9 @@ class Gate:
         self._clock = clock
         self.finish_erasure: Callable[[Partition], object] | None = None
         """Whoever meets a record in the middle of an erasure carries that out first, so nobody sees half of one."""
+
+    def now(self) -> datetime:
+        return as_utc(self._clock())
 
     def read(self, caller: Caller, operation: str, work: Callable[[View], T], *, purpose: str | None = None) -> T:
         """The result is returned only once its audit entry is stored."""
@@ -130,7 +134,7 @@ class Gate:
                 self.finish_erasure(record.partition)
 
     def _open(self, caller: Caller, record: Record, operation: str) -> Transaction:
-        now = as_utc(self._clock())
+        now = self.now()
         if isinstance(caller, Host):
             grant, event = owner_grant(caller.learner_id), Event(now.isoformat(), operation, caller.name, None)
         else:

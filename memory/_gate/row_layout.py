@@ -148,6 +148,9 @@ class Documents:
                 continue
             return new
 
+    def delete(self, kind: str, key: str) -> None:
+        self.change(kind, key, lambda _: None)
+
     def put(self, kind: str, key: str, row: Row | None) -> PutOp:
         return PutOp(*self._place(kind, key), None if row is None else {"value": row, "stamp": uuid.uuid4().hex})
 

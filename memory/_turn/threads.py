@@ -1,4 +1,4 @@
-"""Reading a thread: whose it is, and where its current turn begins."""
+"""Reading a thread: where it is kept, and where its current turn begins."""
 
 import hashlib
 import uuid
@@ -11,10 +11,9 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.config import get_config
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.runtime import get_runtime
-from langgraph_sdk.auth.types import StudioUser
 
-from .._base.validation import MAX_ID_LENGTH, check_id, shorten
-from ..errors import AccessDenied, InvalidInput
+from .._base.validation import MAX_ID_LENGTH, shorten
+from ..errors import InvalidInput
 
 ANNOUNCEMENT = "announcement"
 """The name on a message that is shown to the person and kept from the model."""
@@ -25,7 +24,7 @@ def field_of(holder: object, name: str) -> Any:
     return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
 
 
-def _setting(key: str) -> Any:
+def run_setting(key: str) -> Any:
     """From the run's context, else from its configuration."""
     runtime = get_runtime()
     given = field_of(runtime and runtime.context, key)
@@ -39,40 +38,6 @@ def zone_named(name: str | None) -> ZoneInfo | None:
         raise InvalidInput(
             f'There is no time zone {shorten(repr(name))}. Give an IANA name, such as "America/Los_Angeles".'
         ) from None
-
-
-def claimed_zone() -> ZoneInfo | None:
-    return zone_named(_setting("time_zone"))
-
-
-def claimed_learner(key: str = "learner_id") -> str | None:
-    """The authenticated user, else whoever the run's context or configuration names."""
-    runtime = get_runtime()
-    user = runtime.server_info.user if runtime and runtime.server_info else None
-    claimed = _setting(key)
-    if user is not None and not isinstance(user, StudioUser):
-        claimed = user.identity
-    return None if claimed in (None, "") else check_id(claimed, "learner id")
-
-
-def no_learner(key: str = "learner_id") -> InvalidInput:
-    return InvalidInput(f'No learner was named. Pass context={{"{key}": "..."}} when you run the graph.')
-
-
-def anothers_thread() -> AccessDenied:
-    return AccessDenied("This thread belongs to another learner. Start a new thread.")
-
-
-def find_learner(state: Mapping[str, Any], agent_id: str, fallback: str | None, key: str) -> str:
-    """The authenticated user, else the thread's learner, else the run's context, else the fallback."""
-    claimed, bound = claimed_learner(key), state.get("learner_id")
-    if bound and claimed and claimed != bound:
-        raise anothers_thread()
-    if state.get("agent_id") not in (None, agent_id):
-        raise AccessDenied("This thread belongs to another tutor. Start a new thread.")
-    if learner_id := bound or claimed or fallback:
-        return str(learner_id)
-    raise no_learner(key)
 
 
 class SavedThread(NamedTuple):

@@ -14,12 +14,11 @@ from .._gate.maturity import Breach
 from .._recall.prompt_block import SHORT_ID, without_echo
 from ..errors import InvalidInput, PortableMemoryError
 from ..schema import MAX_QUOTE_LENGTH, Evidence, SourceType, Status
-from ..service import parts_of
-from ..store import ScopedStore
-from .turn import Turn
+from .turn import Turn, TurnStore
 
 _State = Annotated[Any, InjectedState]
 _Result = tuple[str, dict[str, Any]]
+_Answer = tuple[dict[str, Any], dict[str, Any]]
 _SEARCH_LIMIT = 20
 _SEE_BLOCK = "Read it in the learner_memory block of your instructions."
 _CLAUSE = re.compile(r'[^.,;!?"“”\n]+\??')
@@ -32,18 +31,19 @@ def memory_tools(turn_of: Callable[[Any], Turn]) -> list[BaseTool]:
     `turn_of` gives the turn that a graph's state is in.
     """
 
-    def run(state: Any, work: Callable[[ScopedStore], tuple[dict[str, Any], dict[str, Any]]]) -> _Result:
+    def run(state: Any, work: Callable[[TurnStore], _Answer]) -> _Result:
         try:
             answer, artifact = work(turn_of(state).store)
         except PortableMemoryError as error:
-            answer, artifact = {"error": str(error)}, {"breach": error.breach}
+            # Plain text, because a checkpoint would store an enum under the name of its module.
+            answer, artifact = {"error": str(error)}, {"breach": error.breach and str(error.breach)}
         return json.dumps(answer, ensure_ascii=False), artifact
 
     @tool(response_format="content_and_artifact")
     def search_memory(state: _State, query: str = "") -> _Result:
         """Search what is remembered about the learner. An empty query lists the newest memories."""
 
-        def work(store: ScopedStore) -> tuple[dict[str, Any], dict[str, Any]]:
+        def work(store: TurnStore) -> _Answer:
             hits = store.search(store.namespace, query=query, limit=_SEARCH_LIMIT + 1)
             ids = [hit.value["memory_id"] for hit in hits[:_SEARCH_LIMIT]]
             answer = {"found": [i[:SHORT_ID] for i in ids], "more": len(hits) > len(ids)}
@@ -59,7 +59,7 @@ def memory_tools(turn_of: Callable[[Any], Turn]) -> list[BaseTool]:
         change, put their exact words from this turn in learner_quote and use only those words in new_content.
         Otherwise it counts as your guess."""
 
-        def work(store: ScopedStore) -> tuple[dict[str, Any], dict[str, Any]]:
+        def work(store: TurnStore) -> _Answer:
             evidence = _grounding(turn_of(state), learner_quote, new_content)
             item = store.service.correct_memory(
                 store.service.find_id(memory_id, grant=store.grant),
@@ -82,7 +82,7 @@ def memory_tools(turn_of: Callable[[Any], Turn]) -> list[BaseTool]:
     def show_memory_history(state: _State, memory_id: str) -> _Result:
         """Show the versions of one memory, each with its reason."""
 
-        def work(store: ScopedStore) -> tuple[dict[str, Any], dict[str, Any]]:
+        def work(store: TurnStore) -> _Answer:
             full_id = store.service.find_id(memory_id, grant=store.grant)
             return {"history_of": full_id[:SHORT_ID], "note": _SEE_BLOCK}, {"history_ids": [full_id]}
 
@@ -91,15 +91,15 @@ def memory_tools(turn_of: Callable[[Any], Turn]) -> list[BaseTool]:
     @tool(response_format="content_and_artifact")
     def export_memory(state: _State, format: Literal["clr", "caliper"] = "clr") -> _Result:
         """Save what you can see of the learner's record to a file, as CLR or Caliper. Only when the learner asks."""
-        return run(state, lambda store: ({"saved_to": parts_of(store.service).exporter.save(format, store.grant)}, {}))
+        return run(state, lambda store: ({"saved_to": store.save_export(format)}, {}))
 
     @tool(response_format="content_and_artifact")
     def recall_lessons(state: _State, query: str = "") -> _Result:
         """Look through your past lessons with the learner, by topic or time ("ratios", "last week", "on Monday").
         An empty query gives the last lesson."""
 
-        def work(store: ScopedStore) -> tuple[dict[str, Any], dict[str, Any]]:
-            found = store.service.episodes._look_back(query, store.grant, turn_of(state).session_id or None)
+        def work(store: TurnStore) -> _Answer:
+            found = store.look_back(query, turn_of(state).session_id or None)
             lessons = sum(":" not in reference for reference in found)
             return {"lessons": lessons, "note": _SEE_BLOCK if found else "Nothing matches."}, {"lessons": found}
 

@@ -2,19 +2,24 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, tzinfo
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 
 from .._base.sensitive_text import is_off_the_record
 from .._extraction.candidate import Candidate
-from .._recall.briefing import Wanted
+from .._gate.view import View
+from .._recall.briefing import Briefing, Wanted, brief, look_back
+from .._recall.episodes import recording
 from .._recall.prompt_block import Noted
+from .._writing import inbox
+from .._writing.observing import as_queued
 from .._writing.questions import Question
-from ..errors import AccessDenied, ModelError, SwitchedOff, cause_of
+from ..errors import AccessDenied, ModelError, NotFound, SwitchedOff, cause_of
 from ..schema import Action, Cause, Decision
 from ..scopes import Scope
 from ..service import PortableMemoryService
@@ -26,6 +31,11 @@ from .transcript import breaches, spoken_feedback, tool_results, turns_and_canva
 log = logging.getLogger("memory.turn")
 
 _CONTEXT_MESSAGES = 6
+_RETRIES_PER_TURN = 3
+_MAX_WORDINGS = 2_000
+
+Heard = tuple[HumanMessage, list[tuple[str, str]]]
+"""A message by the learner, with the words that came before it."""
 
 
 class Recalled(NamedTuple):
@@ -41,6 +51,78 @@ class Recalled(NamedTuple):
     def fence(self, model: Model) -> Model:
         """The model with the block in its prompt, and out of the graph's state and streams."""
         return FencedModel.around(model, lambda _: self.briefed)
+
+
+class TurnStore(ScopedStore):
+    """All that a turn can do to the record, each under the store's one grant."""
+
+    def now(self) -> datetime:
+        return self._parts.gate.now()
+
+    def preview(self, text: str, at: datetime, context: Sequence[Any] = ()) -> list[Candidate]:
+        read = self._parts.observer.preview(text, self.grant, at, context)
+        return [found for found in read.candidates if not found.unsure]
+
+    def hear(self, heard: Heard, at: datetime, *, read_now: bool) -> list[Decision]:
+        """Reads a message for memories, or only queues it."""
+        (message, context), gate, observer = heard, self._parts.gate, self._parts.observer
+        # It may have been queued before it had its id, or before a graph redacted it. Only this one counts.
+        for job in gate.read_bookkeeping(self.grant.learner_id, inbox.waiting):
+            same_id, same_text = job.message_id == message.id, job.text == as_queued(message.text)
+            if job.grant_id == self.grant.grant_id and not job.failures and same_id != same_text:
+                gate.write(self.grant, "queue", partial(inbox.remove, job=job))
+        take = observer.observe if read_now else observer.hear
+        return take(message.text, self.grant, at, message.id, context) or []
+
+    def resume(self) -> None:
+        self._parts.observer.resume(self.grant.learner_id)
+
+    def retry(self) -> list[Decision]:
+        """Reads a few waiting messages. What came of another agent's is not for this one to know."""
+        read = self._parts.observer.drain(self.grant.learner_id, limit=_RETRIES_PER_TURN)
+        return [decision for job, made in read if job.grant_id == self.grant.grant_id for decision in made]
+
+    def brief(self, text: str, wanted: Wanted, may_ask: bool, ask_in_block: bool) -> tuple[Briefing, Question | None]:
+        self.service.settings.get(self.grant.learner_id).require_on()
+        question = self._parts.questions.question(self.grant) if may_ask else None
+        wanted = wanted._replace(question=question.text if question and ask_in_block else None)
+        return self._read("search", lambda view: brief(view, self._parts.engine, text, wanted)), question
+
+    def settle(self, asked_about: str | None, earlier: Sequence[AnyMessage], answer: str) -> Decision | None:
+        memory_id = asked_about or self._asked_in(earlier)
+        return self._parts.questions.answer(self.grant, memory_id, answer) if memory_id else None
+
+    def note_question(self, asked_about: str | None, turn: Sequence[AnyMessage]) -> None:
+        if memory_id := asked_about or self._asked_in(turn):
+            self._parts.questions.asked(self.grant, memory_id)
+
+    def _asked_in(self, messages: Sequence[AnyMessage]) -> str | None:
+        """The dispute that the last reply asked about. A user's graph keeps no state of ours that could say."""
+        if not messages or not isinstance(messages[-1], AIMessage) or "?" not in (reply := messages[-1].text):
+            return None
+        return next((q.memory_id for q in self._parts.questions.open_questions(self.grant) if q.text in reply), None)
+
+    def rate(self, session_id: str, thumbs: str, turn_id: str) -> None:
+        episode_id = self._parts.gate.read_unaudited(self.grant, lambda view: recording.episode_id_of(view, session_id))
+        with suppress(NotFound):  # the turn may be private, or may not have been recorded
+            self.service.episodes.add_feedback(episode_id, grant=self.grant, thumbs=thumbs, turn_id=turn_id)
+
+    def record(
+        self, session_id: str, turn: Sequence[AnyMessage], decisions: list[Decision], recalled: Sequence[str] | None
+    ) -> None:
+        def wordings(view: View) -> dict[str, str]:
+            entries = view.entries(newest_first=True) if recalled is None else map(view.entry, recalled)
+            return {entry.item.memory_id: entry.item.content for entry in islice(entries, _MAX_WORDINGS) if entry}
+
+        gate, grant = self._parts.gate, self.grant
+        turns, canvases = turns_and_canvases(turn, grant.agent_id, decisions, gate.read_unaudited(grant, wordings))
+        recording.record(gate, grant, session_id, turns, canvases, seen=breaches(turn))
+
+    def look_back(self, query: str, session_id: str | None) -> list[str]:
+        return self._read("search_turns", lambda view: look_back(view, self._parts.engine, query, session_id))
+
+    def save_export(self, format: str) -> str:
+        return self._parts.exporter.save(format, self.grant)
 
 
 class Turn:
@@ -68,13 +150,13 @@ class Turn:
         """What the recalled block holds, as values. Like the block, they must stay out of the graph's state."""
 
     @cached_property
-    def store(self) -> ScopedStore:
-        return ScopedStore(self._service, self._service.grants.default(self.learner_id, self._scope))
+    def store(self) -> TurnStore:
+        return TurnStore(self._service, self._service.grants.default(self.learner_id, self._scope))
 
     @property
     def now(self) -> datetime:
         """In the learner's time zone, or failing that the server's."""
-        return self.store._now().astimezone(self._zone)
+        return self.store.now().astimezone(self._zone)
 
     @property
     def text(self) -> str:
@@ -84,8 +166,8 @@ class Turn:
         """What the learner has just said about themself, or what a quote says by itself. Nothing is stored."""
         with self.guarded("preview"):
             if quote is not None:
-                return self.store._preview(quote, self.now, ())
-            return [new for m, context in self._heard() for new in self.store._preview(m.text, self.now, context)]
+                return self.store.preview(quote, self.now)
+            return [new for m, context in self._heard() for new in self.store.preview(m.text, self.now, context)]
         return []
 
     def begin(self, *, catch_up: bool = True, reply_id: str | None = None) -> None:
@@ -95,35 +177,32 @@ class Turn:
         """
         with self.guarded("set-up"):  # recall and extraction try for themselves, and report what they meet
             if catch_up:
-                self.store._resume()
+                self.store.resume()
             if self.said and self.store.grant.scope.can_write:
-                for message, context in self._heard():
-                    self.store._hear(message.text, self.now, message.id, context)
+                for heard in self._heard():
+                    self.store.hear(heard, self.now, read_now=False)
                 reply_id = reply_id or (self.earlier[-1].id if self.earlier else None)
                 if reply_id and (thumbs := spoken_feedback(self.said[-1].text)):
-                    self.store._rate(self.session_id, thumbs, reply_id)
+                    self.store.rate(self.session_id, thumbs, reply_id)
 
     def settle(self, asked_about: str | None = None) -> list[dict[str, Any]]:
         """Takes the message as the answer, if the last reply asked about a dispute. Returns what changed."""
         with self.guarded("set-up"):
-            if self.said and (memory_id := asked_about or self._asked_in(self.earlier)):
-                return notices(self.store._answer(memory_id, self.said[-1].text))
+            if self.said:
+                return notices(self.store.settle(asked_about, self.earlier, self.said[-1].text))
         return []
 
     def recall(self, *, may_ask: bool = False, ask_in_block: bool = False) -> Recalled:
         """With `may_ask`, it gives a question about an open dispute, if no tutor has asked it yet."""
         with self.guarded("recall") as trouble:
-            self.store._require_on()
-            question = self.store._question() if may_ask else None
             wanted = Wanted(
                 memory_ids=_referred_to([*split_turn(self.earlier)[1], *self.messages], "memory_ids"),
                 history_ids=_referred_to(self.messages, "history_ids"),
                 lessons=_referred_to(self.messages, "lessons"),
                 # The lesson under way is not the last one. A provider has no earlier messages to tell that by.
                 session_id=(self.session_id or None) if self.earlier or ask_in_block else None,
-                question=question.text if question and ask_in_block else None,
             )
-            block, memory_ids, self.notes = self.store._recall(self.text, wanted)
+            (block, memory_ids, self.notes), question = self.store.brief(self.text, wanted, may_ask, ask_in_block)
             update = {"recalled_ids": memory_ids, "asked_about": question and question.memory_id}
             return Recalled(block, update, question)
         return Recalled("", {"asked_about": None, **trouble})
@@ -143,15 +222,12 @@ class Turn:
         decisions: list[Decision] = []
         with self.guarded("extraction") as trouble:
             if self._scope.can_write:
-                if memory_id := asked_about or self._asked_in(self.messages):
-                    self.store._asked(memory_id)
-                for message, context in self._heard():
-                    decisions += self.store._observe(message.text, self.now, message.id, context)
-                wordings = self.store._wordings(recalled_ids)
-                turns, canvases = turns_and_canvases(self.messages, self._scope.agent_id, decisions, wordings)
-                self.store._record(self.session_id, turns, canvases, breaches(self.messages))
+                self.store.note_question(asked_about, self.messages)
+                for heard in self._heard():
+                    decisions += self.store.hear(heard, self.now, read_now=True)
+                self.store.record(self.session_id, self.messages, decisions, recalled_ids)
                 if catch_up() and not any(decision.action is Action.QUEUED for decision in decisions):
-                    decisions += self.store._retry()  # the model works again
+                    decisions += self.store.retry()  # the model works again
         if failure := next((decision for decision in decisions if decision.action is Action.QUEUED), None):
             trouble = trouble or _trouble("extraction", ModelError(failure.reason))
         elif not trouble and (told := [d.reason for d in decisions if d.cause in (Cause.SECRET, Cause.OFF_THE_RECORD)]):
@@ -174,20 +250,13 @@ class Turn:
             self.error = error
             trouble |= _trouble(step, error)
 
-    def _heard(self) -> Iterator[tuple[HumanMessage, list[tuple[str, str]]]]:
-        """Each of the learner's messages, with the words that came before it."""
+    def _heard(self) -> Iterator[Heard]:
         spoken = [(m.type, text_of(m)) for m in (*self.earlier, *self.said)]
         for position, message in enumerate(self.said, len(self.earlier)):
             before = [(kind, text) for kind, text in spoken[:position] if kind in ("human", "ai") and text.strip()]
             # Context may wait in the queue and go to a model, which what is off the record must not.
             kept = (one for one in before[-_CONTEXT_MESSAGES:] if not is_off_the_record(one[1]))
             yield message, [("user" if kind == "human" else "assistant", text) for kind, text in kept]
-
-    def _asked_in(self, messages: Sequence[AnyMessage]) -> str | None:
-        """The dispute that the last reply asked about. A user's graph keeps no state of ours that could say."""
-        if not messages or not isinstance(messages[-1], AIMessage) or "?" not in (reply := messages[-1].text):
-            return None
-        return next((question.memory_id for question in self.store._questions() if question.text in reply), None)
 
 
 def notices(*decisions: Decision | None) -> list[dict[str, Any]]:

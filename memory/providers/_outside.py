@@ -9,16 +9,21 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
-from .._base.validation import as_utc
-from .._control.outbox import _OUTBOX, Delivery, Notice
-from .._gate.row_layout import dump_row
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
+
+from .._base.sensitive_text import is_off_the_record, is_sensitive, redact
+from .._base.validation import printable
+from .._control.notifications import Notice
+from .._gate.policy import outside_scope
 from .._gate.switches import Settings
 from .._gate.view import View
+from .._recall.episodes import index
+from .._recall.prompt_block import without_echo
 from .._writing.observing import MAX_MESSAGE_LENGTH
-from ..grants import Grant
+from ..grants import LEARNER, Grant
+from ..schema import MemoryItem, Status
 from ..scopes import Scope
-from ..service import PortableMemoryService, parts_of
-from . import _releases as releases
+from ..service import Parts
 from ._protocol import Capability, MemoryWrite, Session
 from ._pseudonyms import Link, Links
 from ._runner import ProviderFailed, Runner, seconds_until
@@ -28,29 +33,28 @@ _SECOND_TIME_AFTER = timedelta(minutes=15)
 _SECONDS = 60
 _EVERYONE = ""
 _TURNS_REMEMBERED = 128
+_MAX_QUERY = 2_000
 
 
 class Forgetting:
     """Notices reach only a memory's recipients. An hourly round finds the rest, such as a grant that has expired."""
 
-    def __init__(self, service: PortableMemoryService, runner: Runner, links: Links) -> None:
-        self._gate = parts_of(service).gate
+    def __init__(self, parts: Parts, runner: Runner, links: Links) -> None:
+        self._gate, self._outbox = parts.gate, parts.outbox
         self._runner = runner
         self._links = links
-        service.notifications._subscribe_durably(links.agent_id, self._on_notice)
+        parts.outbox.subscribe_durably(links.agent_id, self._on_notice)
         self._schedule_round()
 
     def carry_out(self, partition: str) -> None:
         """Raises if the provider does, and then nothing is crossed off."""
         for retired in self._links.account(partition).retired:
-            if not retired.forgotten_at or retired.forgotten_at + _SECOND_TIME_AFTER <= self._now():
-                session, write = (
-                    Session(retired.pseudonym, retired.agent_id),
-                    MemoryWrite("forget", reason=retired.reason),
-                )
+            if not retired.forgotten_at or retired.forgotten_at + _SECOND_TIME_AFTER <= self._gate.now():
+                session = Session(retired.pseudonym, retired.agent_id)
+                write = MemoryWrite("forget", reason=retired.reason)
                 forget = partial(self._runner.call, None, "on_memory_write", session, write)
                 self._runner.begin(forget, time.monotonic() + _SECONDS).result(_SECONDS)
-                self._links.forgotten(partition, retired, self._now())
+                self._links.forgotten(partition, retired, self._gate.now())
 
     def _on_notice(self, notice: Notice) -> None:
         if notice.learner_id == _EVERYONE:
@@ -72,23 +76,11 @@ class Forgetting:
 
     def _schedule_round(self) -> None:
         """A notice to itself. Its key is the hour, so any number of processes schedule one round between them."""
-        due = self._now().replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
+        due = self._gate.now().replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
         agent_id = self._links.agent_id
-        key, target = f"{agent_id} {due.isoformat()}", self._gate.keyring.digest("mailbox", agent_id)
-        notice = Notice(
-            notice_id=key,
-            event="cleared",
-            agent_id=agent_id,
-            learner_id=_EVERYONE,
-            grant_id=None,
-            memory_ids=[],
-            at=due,
-        )
-        parcel = Delivery(key=key, target=target, notices=(notice,), due=due)
-        self._gate.documents.change(_OUTBOX, key, lambda row: row or dump_row(parcel))
-
-    def _now(self) -> datetime:
-        return as_utc(self._gate._clock())
+        about_nothing = {"event": "cleared", "learner_id": _EVERYONE, "grant_id": None, "memory_ids": ()}
+        notice = Notice(notice_id=f"{agent_id} {due.isoformat()}", agent_id=agent_id, at=due, **about_nothing)
+        self._outbox.schedule(notice)
 
 
 class Consent(NamedTuple):
@@ -99,15 +91,15 @@ class Consent(NamedTuple):
     settings: Settings
 
 
-class Outside:
+class OutsideProvider:
     """Each method decides and audits in the caller's thread, and leaves only the provider's own work to its runner."""
 
-    def __init__(self, service: PortableMemoryService, agent_id: str, runner: Runner) -> None:
+    def __init__(self, parts: Parts, agent_id: str, runner: Runner) -> None:
         self.runner = runner
-        self._gate, self._observer = parts_of(service).gate, parts_of(service).observer
+        self._gate, self._observer = parts.gate, parts.observer
         self._agent_id = agent_id
         self._links = Links(self._gate, runner.name)
-        self._forgetting = Forgetting(service, runner, self._links)
+        self._forgetting = Forgetting(parts, runner, self._links)
         self._asked: OrderedDict[tuple[str, str], tuple[Future[Any], float]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -118,7 +110,7 @@ class Outside:
             return str
         heard = self._observer.preview(message[:MAX_MESSAGE_LENGTH], consent.grant, None)
         states_something = bool(heard.candidates) or any(dropped.cause.is_private for dropped in heard.dropped)
-        question = partial(releases.query, agent=consent.agent, message=message, states_something=states_something)
+        question = partial(_query, agent=consent.agent, message=message, states_something=states_something)
         if (query := self._gate.read(consent.grant, "provider_query", question)) is None:
             return str
         call = partial(self.runner.call, Capability.ENRICH, "enrich_turn", self._session(consent, session_id), query)
@@ -142,7 +134,7 @@ class Outside:
         consent = self._consent(learner_id, Capability.WRITES)
         if consent is None:
             return
-        choose = partial(releases.writes, agent=consent.agent, link=consent.link, memory_ids=memory_ids)
+        choose = partial(_writes, agent=consent.agent, link=consent.link, memory_ids=memory_ids)
         if not any(self._gate.read_unaudited(consent.grant, choose)):
             return
         put, deleted = self._gate.read(consent.grant, "provider_write", choose)
@@ -173,7 +165,7 @@ class Outside:
             return None
         # Older turns would teach it again what it was told to forget.
         since = consent.link.since if capability is Capability.COMPRESS else None
-        choose = partial(releases.turns, agent_id=self._agent_id, session_id=session_id, ids=ids, since=since)
+        choose = partial(_turns, agent_id=self._agent_id, session_id=session_id, ids=ids, since=since)
         messages, memories = self._gate.read(consent.grant, "provider_turns", choose)
         self._links.update(self._partition(consent), consent.link, lambda link: link.having_seen(memories))
         return partial(self._send, consent, session_id, capability, hook, messages) if messages else None
@@ -211,3 +203,59 @@ class Outside:
 
     def _partition(self, consent: Consent) -> str:
         return self._gate.directory.partition(consent.grant.learner_id).name
+
+
+# What a provider may be given. Each function runs in the gate under that provider's grant.
+
+
+def _query(view: View, agent: Scope, message: str, states_something: bool) -> str | None:
+    """None when the provider may not be asked at all; empty when it may, but may not read the message.
+
+    The message has not been read for memories yet, so it goes only if it could not state one that the provider lacks.
+    """
+    if not view.settings.all_on():  # what it derived has no category, so no single switch can be applied to it
+        return None
+    text = redact(without_echo(printable(message)))[:_MAX_QUERY].strip()
+    own = view.grant.scope
+    neutral = {
+        "agent_id": own.agent_id,
+        "allowed_purposes": own.allowed_purposes,
+        "episodes_of": (),
+        "can_write": False,
+    }
+    sees_as_much = own.covers(agent.replace(**neutral, include_inferred=False))
+    if not (text and sees_as_much and view.sees_episodes_of(agent.agent_id)):
+        return ""
+    if is_sensitive(message) or is_off_the_record(message) or states_something:
+        return ""
+    view.event.returned = 1
+    return text
+
+
+def _turns(
+    view: View, agent_id: str, session_id: str, ids: Collection[str], since: datetime | None
+) -> tuple[list[AnyMessage], list[MemoryItem]]:
+    """The turns that this grant can see, as recorded without secrets or erased words, and the memories they quote."""
+    for stored in index.visible(view):
+        if stored.header and (stored.header.agent_id, stored.header.session_id) == (agent_id, session_id):
+            said = [t for t in index.turns_of(view, stored) if t.id in ids and (since is None or t.at >= since)]
+            view.note_episodes([stored.header.episode_id] if said else [])
+            messages: list[AnyMessage] = [
+                (HumanMessage if turn.speaker == LEARNER else AIMessage)(turn.text, id=view.digest("turn", turn.id))
+                for turn in said
+            ]
+            return messages, view.release(map(view.get, {i for turn in said for i in turn.memory_ids}))
+    return [], []
+
+
+def _writes(view: View, agent: Scope, link: Link, memory_ids: Sequence[str]) -> tuple[list[MemoryItem], list[str]]:
+    """What to put and to delete, of these memories and of those it holds that changed. The agent must see them too."""
+    entries = filter(None, map(view.entry, dict.fromkeys([*memory_ids, *link.held])))
+    changed = [entry for entry in entries if entry.item.version != link.held.get(entry.item.memory_id)]
+    put = [
+        entry.item
+        for entry in changed
+        if entry.item.status is Status.ACTIVE and not outside_scope(agent, agent.allowed_purposes[0], entry.label)
+    ]
+    deleted = [e.item.memory_id for e in changed if e.item not in put and e.item.memory_id in link.held]
+    return view.release(put), deleted

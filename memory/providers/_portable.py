@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from operator import call
 from typing import NamedTuple
 
 from langchain_core.messages import AnyMessage
@@ -15,9 +16,11 @@ from ..service import PortableMemoryService
 from ._protocol import Capability, MemoryWrite, Session
 
 _MAX_LEARNERS = 10_000
+_Run = Callable[[Callable[[], list[str]]], object]
+"""Runs the work that ends a turn, now or later. That work gives the ids of the memories that changed."""
 
 
-class _Place(NamedTuple):
+class _Position(NamedTuple):
     """Where a learner's conversation stands. A graph has this in its thread."""
 
     session_id: str = ""
@@ -37,7 +40,7 @@ class PortableMemoryProvider:
     def __init__(self, service: PortableMemoryService, scope: Scope) -> None:
         self.service = service
         self.scope = scope
-        self._places: dict[str, _Place] = {}
+        self._positions: dict[str, _Position] = {}
         self._lock = threading.Lock()
 
     def is_available(self) -> bool:
@@ -55,7 +58,7 @@ class PortableMemoryProvider:
     def enrich_turn(self, session: Session, query: str) -> str:
         """The finished block, ready for `inject_memory_context`. The query is queued as the learner's message."""
         turn = self._turn(session, as_messages([("user", query)] if query.strip() else []))
-        place = self._place(session)
+        place = self._position(session)
         self._move(session, place._replace(under_way=True))
         # Unless the last turn failed, what waits in the queue is being read just now, with its conversation.
         turn.begin(catch_up=place.under_way)
@@ -78,19 +81,16 @@ class PortableMemoryProvider:
         else:
             self.service.add_memory(write.content, write.category, write.subject, write.source_type, grant=store.grant)
 
-    def on_turn_complete(self, session: Session, messages: Sequence[AnyMessage]) -> None:
-        self._complete(session, as_messages(messages))()
-
     def on_compress(self, session: Session, messages: Sequence[AnyMessage]) -> None:
         """Each turn was stored as it ended."""
 
-    def _complete(self, session: Session, messages: Sequence[AnyMessage]) -> Callable[[], list[str]]:
-        """Ends the turn now. The work that it returns may run later, and gives the ids of the memories that changed."""
-        place = self._place(session)
+    def on_turn_complete(self, session: Session, messages: Sequence[AnyMessage], *, _run: _Run = call) -> None:
+        """Stores what the learner said about themself in the last turn of `messages`, and records that turn."""
+        messages, place = as_messages(messages), self._position(session)
         if not (last := split_turn(messages)[1]):
-            return list
+            return
         session_id = session.session_id or str(last[0].id)
-        self._move(session, _Place(session_id, last[-1].id, place.asking))
+        self._move(session, _Position(session_id, last[-1].id, place.asking))
 
         def work() -> list[str]:
             turn = self._turn(replace(session, session_id=session_id), messages)
@@ -99,12 +99,12 @@ class PortableMemoryProvider:
             turn.begin(catch_up=False, reply_id=place.reply_id)
             settled = turn.settle(place.asked_about)
             report = turn.finish(
-                remembered=settled, asked_about=place.asking, catch_up=lambda: not self._place(session).under_way
+                remembered=settled, asked_about=place.asking, catch_up=lambda: not self._position(session).under_way
             )
             _raise_for(turn)
             return [notice["memory_id"] for notice in report["remembered"] if notice["memory_id"]]
 
-        return work
+        _run(work)
 
     def _turn(self, session: Session, messages: Sequence[AnyMessage]) -> Turn:
         if session.agent_id != self.scope.agent_id:
@@ -112,18 +112,18 @@ class PortableMemoryProvider:
         zone = zone_named(session.time_zone)
         return Turn(self.service, self.scope, session.learner_id, messages, session.session_id, zone)
 
-    def _place(self, session: Session) -> _Place:
-        place = self._places.get(session.learner_id, _Place())
+    def _position(self, session: Session) -> _Position:
+        place = self._positions.get(session.learner_id, _Position())
         if session.session_id in ("", place.session_id):
             return place
-        return _Place(session.session_id, asking=place.asking, under_way=place.under_way)
+        return _Position(session.session_id, asking=place.asking, under_way=place.under_way)
 
-    def _move(self, session: Session, place: _Place) -> None:
+    def _move(self, session: Session, place: _Position) -> None:
         with self._lock:
-            self._places.pop(session.learner_id, None)
-            self._places[session.learner_id] = place
-            if len(self._places) > _MAX_LEARNERS:
-                del self._places[next(iter(self._places))]
+            self._positions.pop(session.learner_id, None)
+            self._positions[session.learner_id] = place
+            if len(self._positions) > _MAX_LEARNERS:
+                del self._positions[next(iter(self._positions))]
 
 
 def _raise_for(turn: Turn) -> None:

@@ -13,7 +13,7 @@ from .._turn.threads import as_messages, split_turn, zone_named
 from ..errors import InvalidInput
 from ..scopes import Scope
 from ..service import PortableMemoryService, parts_of
-from ._outside import Outside
+from ._outside import OutsideProvider
 from ._portable import PortableMemoryProvider
 from ._protocol import MemoryProvider, Session
 from ._runner import Runner, explain, seconds_until
@@ -55,7 +55,7 @@ class MemoryProviderRegistry:
         self._deadlines = deadlines
         self._closing = threading.Lock()
         self._runners: dict[str, Runner] = {}
-        self._outside: dict[str, Outside] = {}
+        self._outside: dict[str, OutsideProvider] = {}
         self._own: tuple[Runner, PortableMemoryProvider] | None = None
         try:
             for given in [providers] if isinstance(providers, str) else providers:
@@ -70,7 +70,7 @@ class MemoryProviderRegistry:
             raise InvalidInput(f"Two providers are called {runner.name!r}. Name each one once.")
         self._runners[runner.name] = runner
         if not isinstance(runner.provider, PortableMemoryProvider):
-            self._outside[runner.name] = Outside(service, self.agent_id, runner)
+            self._outside[runner.name] = OutsideProvider(parts_of(service), self.agent_id, runner)
         elif (runner.provider.service, runner.provider.scope) == (service, scope):
             self._own = runner, runner.provider
         else:
@@ -95,7 +95,7 @@ class MemoryProviderRegistry:
             raise InvalidInput(f"The message must be text, not {type(message).__name__}.")
         session, deadline = self._session(learner_id, session_id, time_zone), time.monotonic() + self._deadlines.enrich
 
-        def ask(outside: Outside) -> Callable[[], str]:
+        def ask(outside: OutsideProvider) -> Callable[[], str]:
             self._meet(learner_id)
             return outside.ask(learner_id, session_id, message, turn_id, deadline)
 
@@ -133,8 +133,11 @@ class MemoryProviderRegistry:
             pass_on()
 
         if turn and (own := self._own):
-            work = partial(record_first, own[1]._complete(session, messages))
-            _each({own[1].name: partial(own[0].enqueue, learner_id, work)}, {})
+
+            def later(take_in: Callable[[], list[str]]) -> None:
+                _each({own[1].name: partial(own[0].enqueue, learner_id, partial(record_first, take_in))}, {})
+
+            PortableMemoryProvider.on_turn_complete(own[1], session, messages, _run=later)
         elif turn:
             pass_on()
 

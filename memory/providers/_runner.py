@@ -74,7 +74,7 @@ class Runner:
         self.provider = provider
         self.name = provider.name
         self._key = key
-        self._users = 0
+        self.users = 0
         self._stopped = False
         self._capabilities: frozenset[str] | None = None
         self._starting = threading.Lock()
@@ -93,7 +93,7 @@ class Runner:
         with _sharing:
             if key not in _in_use:
                 _in_use[key] = cls(_checked(load_provider(given) if isinstance(given, str) else given), key)
-            _in_use[key]._users += 1
+            _in_use[key].users += 1
             return _in_use[key]
 
     def lacks(self, capability: Capability) -> bool:
@@ -132,8 +132,8 @@ class Runner:
     def release(self, deadline: float) -> Future[None]:
         """The last user shuts the provider down, on a running thread: none can be started while Python exits."""
         with _sharing:
-            self._users -= 1
-            if last := not self._users:
+            self.users -= 1
+            if last := not self.users:
                 del _in_use[self._key]
         drained = [_put(lane, bool) for lane in self._lanes]
 

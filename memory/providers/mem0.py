@@ -60,6 +60,8 @@ class Mem0Provider:
                 f"mem0 could not start ({type(error).__name__}). Check MEM0_CONFIG. "
                 "A vector store in a local folder serves one process at a time."
             ) from None
+        self._memory.db.close()
+        self._memory.db = _scrubbable_history(self._memory.db.db_path)
         if getattr(self._memory.vector_store, "is_local", False):
             self._memory.vector_store.client = _OneAtATime(self._memory.vector_store.client)
 
@@ -104,17 +106,24 @@ class Mem0Provider:
             for memory_id in set(held) - deleted:
                 self._delete(memory_id)
             deleted.update(held)
-        self._scrub("DELETE FROM messages WHERE session_scope = ?", f"user_id={user_id}")
+        self._memory.db.scrub("DELETE FROM messages WHERE session_scope = ?", f"user_id={user_id}")
 
     def _delete(self, memory_id: str) -> None:
         self._memory.delete(memory_id)
-        self._scrub("DELETE FROM history WHERE memory_id = ?", memory_id)
+        self._memory.db.scrub("DELETE FROM history WHERE memory_id = ?", memory_id)
 
-    def _scrub(self, statement: str, value: str) -> None:
-        """mem0 keeps recent messages and the text of deleted memories, and has no call that removes them."""
-        with self._memory.db._lock, self._memory.db.connection as connection:
-            connection.execute("PRAGMA secure_delete = ON")
-            connection.execute(statement, (value,))
+
+def _scrubbable_history(path: str) -> Any:
+    """mem0 keeps recent messages and the text of deleted memories, and has no call that removes them."""
+    from mem0.memory.storage import SQLiteManager
+
+    class History(SQLiteManager):  # type: ignore[misc]
+        def scrub(self, statement: str, value: str) -> None:
+            with self._lock, self.connection as connection:
+                connection.execute("PRAGMA secure_delete = ON")
+                connection.execute(statement, (value,))
+
+    return History(path)
 
 
 class _OneAtATime:

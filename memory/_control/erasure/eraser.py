@@ -22,7 +22,7 @@ from ..._writing.wording import gist
 from ..._writing.writer import Writer
 from ...grants import LEARNER
 from ..audit_log import of
-from ..notifications import Notifications, Tell
+from ..notifications import Outbox, Tell
 from ..saved_threads import CHECKPOINTS
 from . import plan
 from .job import Erasure, Kind, Receipt, traces_of
@@ -46,16 +46,16 @@ class Eraser:
         writer: Writer,
         threads: Threads,
         exporter: Exporter,
-        notifications: Notifications,
-        lesson_words: Iterable[str],
+        outbox: Outbox,
+        lesson_words: list[str],
         retention_days: int | None,
     ) -> None:
         self._gate = gate
         self._writer = writer
         self._threads = threads
         self._exporter = exporter
-        self._notifications = notifications
-        self._lesson_words = list(lesson_words)
+        self._outbox = outbox
+        self._lesson_words = lesson_words
         self._retention_days = retention_days
         gate.finish_erasure = self._sweep_rows
 
@@ -65,7 +65,7 @@ class Eraser:
             job = _job(transaction, kind)
             return _begin(transaction, tell, self._aimed(transaction, job, memory_id) if kind == "memory" else job)
 
-        return self._carry_out(*self._notifications._write(caller, "erase", work))
+        return self._carry_out(*self._outbox.write(caller, "erase", work))
 
     def purge(self, learner_id: str) -> Receipt | None:
         """Applies the shorter of the learner's and the deployment's retention limits."""
@@ -87,7 +87,7 @@ class Eraser:
 
         if not self._gate.read_bookkeeping(learner_id, is_due):
             return None
-        begun = self._notifications._write(Host(learner_id, RETENTION), "erase", work)
+        begun = self._outbox.write(Host(learner_id, RETENTION), "erase", work)
         return self._carry_out(*begun) if begun else None
 
     def resume(self, *, give_up_on_threads: bool) -> None:

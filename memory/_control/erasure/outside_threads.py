@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
@@ -31,7 +31,6 @@ _SECONDS = 10
 log = logging.getLogger("memory.control")
 
 THREADS = "threads"
-_OWNERS = "thread_owners"
 
 State = Mapping[str, Any]
 Outcome = Literal["deleted", "kept", "absent"]
@@ -124,27 +123,6 @@ class Threads:
 
         if not self._gate.read_bookkeeping(learner_id, is_noted):
             self._gate.write(Host(learner_id), "note_thread", work)
-
-    def claim(self, learner_id: str, thread: str, earlier: Collection[str], marks: Collection[str]) -> None:
-        """For a graph whose state names no learner. The thread stays its owner's while it holds one of their `marks`.
-
-        Without that condition, an id could not be used again after its thread was deleted, or in another checkpointer.
-        """
-        keyring = self._gate.keyring
-        mine = {
-            "owner": self._gate.directory.partition(learner_id).name,
-            "marks": [keyring.digest("mark", m) for m in marks],
-        }
-        present = {keyring.digest("mark", mark) for mark in earlier}
-
-        def take(held: dict[str, Any] | None) -> dict[str, Any]:
-            return held if held and held["owner"] != mine["owner"] and present & {*held["marks"]} else mine
-
-        self._gate.documents.change(_OWNERS, thread, take, tied_to=learner_id)
-
-    def is_anothers(self, learner_id: str, thread: str) -> bool:
-        held = self._gate.documents.get(_OWNERS, thread)
-        return held is not None and held["owner"] != self._gate.directory.partition(learner_id).name
 
     def erase(self, bulk: BulkRows, job: Erasure) -> tuple[int, dict[str, str]]:
         """How many were deleted, and by their keys the ids of those out of reach."""

@@ -1,32 +1,23 @@
 """`service.episodes`."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from ..._base.validation import Clock, check_count, check_id, clean_text
+from ..._base.validation import check_count
 from ..._gate.gate import Gate
-from ..._gate.maturity import Breach
-from ..._gate.transaction import Transaction
-from ...errors import NotFound, SwitchedOff
 from ...grants import Grant
-from ..briefing import look_back
-from ..prompt_block import without_echo
 from ..ranking import RecallEngine
 from . import recording, retrieval
-from .outline import spoke_as_learner
-from .recording import note_episode
 from .schema import Canvas, Episode, Turn, TurnHit
 
 
 class Episodes:
     """An episode belongs to a learner and an agent. Another agent sees it only if its scope has `episodes_of`."""
 
-    def __init__(self, gate: Gate, engine: RecallEngine, clock: Clock) -> None:
+    def __init__(self, gate: Gate, engine: RecallEngine) -> None:
         self._gate = gate
         self._engine = engine
-        self._clock = clock
 
     def record(
         self,
@@ -38,49 +29,10 @@ class Episodes:
         canvases: Sequence[Canvas | Mapping[str, Any]] = (),
     ) -> Episode | None:
         """Adds turns to the session's episode. None with memory off, or with under two messages and no tool call."""
-        episode_id = self._append(session_id, turns, grant, title, canvases)
+        episode_id = recording.record(self._gate, grant, session_id, turns, canvases, title=title)
         if episode_id is None:
             return None
         return self._gate.read(grant, "get_episode", lambda view: retrieval.recorded(view, episode_id))
-
-    def _append(
-        self,
-        session_id: str,
-        turns: object,
-        grant: Grant,
-        title: str | None,
-        canvases: object,
-        seen: Iterable[Breach] = (),
-    ) -> str | None:
-        check_id(session_id, "session id")
-        title = clean_text(title, name="title", limit=200) if title else None
-        said = recording.parse_parts(Turn, turns, {"at": self._clock()})
-        parts: list[Turn | Canvas] = [
-            *said,
-            *recording.parse_parts(Canvas, canvases, {"at": said[-1].at if said else self._clock()}),
-        ]
-
-        leaked = any(
-            not spoke_as_learner(turn, grant.agent_id) and without_echo(turn.text) != turn.text for turn in said
-        )
-        breaches = [*seen, *[Breach.LEAKED_BLOCK] * leaked]
-
-        def work(transaction: Transaction, start: int) -> str | None:
-            transaction.settings.require_on()
-            if len(said) < 2 and not any(turn.tools for turn in said) and not recording.exists(transaction, session_id):
-                return None
-            episode_id = recording.append(
-                transaction, session_id, title, parts[start : start + recording.PARTS_PER_COMMIT]
-            )
-            if transaction.puts:
-                note_episode(transaction, episode_id, breaches)
-            return episode_id
-
-        starts = range(0, max(len(parts), 1), recording.PARTS_PER_COMMIT)
-        try:
-            return [self._gate.write(grant, "record_episode", partial(work, start=start)) for start in starts][-1]
-        except SwitchedOff:
-            return None
 
     def add_canvas(
         self,
@@ -115,14 +67,6 @@ class Episodes:
         """`thumbs` is "up" or "down"; `rating` is 1 to 5."""
         fields = {"thumbs": thumbs, "rating": rating, "turn_id": turn_id}
         self._gate.write(grant, "feedback", lambda t: recording.add_feedback(t, episode_id, fields, t.now))
-
-    def _rate_session(self, session_id: str, grant: Grant, **feedback: Any) -> None:
-        episode_id = self._gate.read_unaudited(grant, lambda view: recording.episode_id_of(view, session_id))
-        with suppress(NotFound):  # the turn may be private, or may not have been recorded
-            self.add_feedback(episode_id, grant=grant, **feedback)
-
-    def _look_back(self, query: str, grant: Grant, session_id: str | None) -> list[str]:
-        return self._gate.read(grant, "search_turns", lambda view: look_back(view, self._engine, query, session_id))
 
     def search_turns(self, query: str, *, grant: Grant, limit: int = 10) -> list[TurnHit]:
         """Past turns, best first. The query may name a time."""

@@ -3,16 +3,21 @@
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
-from ..._base.validation import Value
+from ..._base.validation import Value, check_id, clean_text
+from ..._gate.gate import Gate
 from ..._gate.maturity import Breach
 from ..._gate.row_layout import dump_row, number_key
 from ..._gate.transaction import Transaction
 from ..._gate.view import View
-from ...errors import AccessDenied, InvalidInput, NotFound
+from ...errors import AccessDenied, InvalidInput, NotFound, SwitchedOff
+from ...grants import Grant
+from ..prompt_block import without_echo
 from . import index
 from .index import CANVASES, EPISODES, FEEDBACK, TURNS, EpisodeIndex, Stored
+from .outline import spoke_as_learner
 from .schema import MAX_TURN_LENGTH, Canvas, CanvasAction, Feedback, Header, Turn, without_secrets
 
 Part = TypeVar("Part", bound=Value)
@@ -47,8 +52,40 @@ def episode_id_of(view: View, session_id: str) -> str:
     return str(uuid.UUID(view.digest("episode", view.grant.agent_id, session_id), version=4))
 
 
-def exists(transaction: Transaction, session_id: str) -> bool:
-    return transaction.row(EPISODES, episode_id_of(transaction, session_id)) is not None
+def record(
+    gate: Gate,
+    grant: Grant,
+    session_id: str,
+    turns: object,
+    canvases: object,
+    *,
+    title: str | None = None,
+    seen: Iterable[Breach] = (),
+) -> str | None:
+    """Returns the episode's id, or None when nothing was recorded."""
+    check_id(session_id, "session id")
+    title = clean_text(title, name="title", limit=200) if title else None
+    said = parse_parts(Turn, turns, {"at": gate.now()})
+    shown = parse_parts(Canvas, canvases, {"at": said[-1].at if said else gate.now()})
+    parts: list[Turn | Canvas] = [*said, *shown]
+    leaked = any(not spoke_as_learner(turn, grant.agent_id) and without_echo(turn.text) != turn.text for turn in said)
+    breaches = [*seen, *[Breach.LEAKED_BLOCK] * leaked]
+
+    def work(transaction: Transaction, start: int) -> str | None:
+        transaction.settings.require_on()
+        too_slight = len(said) < 2 and not any(turn.tools for turn in said)
+        if too_slight and transaction.row(EPISODES, episode_id_of(transaction, session_id)) is None:
+            return None
+        episode_id = append(transaction, session_id, title, parts[start : start + PARTS_PER_COMMIT])
+        if transaction.puts:
+            note_episode(transaction, episode_id, breaches)
+        return episode_id
+
+    starts = range(0, max(len(parts), 1), PARTS_PER_COMMIT)
+    try:
+        return [gate.write(grant, "record_episode", partial(work, start=start)) for start in starts][-1]
+    except SwitchedOff:
+        return None
 
 
 def append(transaction: Transaction, session_id: str, title: str | None, parts: Sequence[Turn | Canvas]) -> str:

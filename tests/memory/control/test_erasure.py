@@ -12,7 +12,7 @@ from learner_memory._persistence.sqlite import SqliteBackend
 from learner_memory._turn.checkpoints import RecordCheckpointer
 from learner_memory.errors import AccessDenied, NotFound, StorageError
 from learner_memory.schema import Evidence
-from learner_memory.service import PortableMemoryService
+from learner_memory.service import PortableMemoryService, parts_of
 from learner_memory.store import ScopedStore
 
 MARKER = "quokkazz"
@@ -49,7 +49,7 @@ def spread_the_marker(service, saver):
     service.episodes.search_turns(MARKER, grant=owner)
     for number in range(150):  # so that rows move between pages
         service.add_memory(f"Filler {number} " + "x" * 300, "fact", grant=service.grants.owner("bob"))
-    service._observer.hear(f"Good boy, {MARKER}", math, None, "queued")
+    parts_of(service).observer.hear(f"Good boy, {MARKER}", math, None, "queued")
     return made["memory_id"]
 
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 from langchain_core.embeddings import Embeddings
 
 from learner_memory._recall.corpus import Corpus, Document
-from learner_memory.service import PortableMemoryService
+from learner_memory.service import PortableMemoryService, parts_of
 from tests.support.loopback import vector_of
 
 NOW = datetime(2026, 3, 4, 12).astimezone().astimezone(UTC)  # a Wednesday, at local noon
@@ -45,7 +45,9 @@ def searcher(embedder=None):
 
     def search(corpus, query, kind="turns"):
         def work(view):
-            return list(service._engine.search(view, corpus, query, visible=lambda g: g != "hidden", kind=kind))
+            return list(
+                parts_of(service).engine.search(view, corpus, query, visible=lambda g: g != "hidden", kind=kind)
+            )
 
         return service._gate.read(service.grants.owner("alice"), "search", work)
 

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from learner_memory._base.config import RecallSettings
 from learner_memory._recall.search import for_prompt
-from learner_memory.service import PortableMemoryService
+from learner_memory.service import PortableMemoryService, parts_of
 from tests.memory.recall.helpers import NOW, remember
 
 HOBBIES = [f"Owns a {thing}" for thing in ("kite", "drum", "bike", "tent", "robot", "globe", "loom", "canoe")]
@@ -14,7 +14,7 @@ def service_with(clock=lambda: NOW, **settings):
 
 def notes(service, message, asked_for=()):
     def work(view):
-        return [history[-1].content for history in for_prompt(view, service._engine, message, asked_for, ())]
+        return [history[-1].content for history in for_prompt(view, parts_of(service).engine, message, asked_for, ())]
 
     return service._gate.read(service.grants.owner("alice"), "search", work)
 

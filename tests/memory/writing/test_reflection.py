@@ -5,7 +5,7 @@ from queue import Queue
 import pytest
 
 from learner_memory.scopes import Scope
-from learner_memory.service import PortableMemoryService
+from learner_memory.service import PortableMemoryService, parts_of
 from learner_memory.worker import Worker
 
 
@@ -95,7 +95,7 @@ def test_workers_share_the_learners_between_them(service, monkeypatch):
     visits, learners = Queue(), [f"learner-{n}" for n in range(6)]
     for learner in learners:
         service.add_memory("Likes chess", "preference", grant=service.grants.owner(learner))
-    monkeypatch.setattr(service._reflector, "reflect", visits.put)
+    monkeypatch.setattr(parts_of(service).reflector, "reflect", visits.put)
     with Worker(service), Worker(service):
         assert sorted(visits.get(timeout=60) for _ in learners) == learners
     assert visits.empty()
