@@ -7,7 +7,6 @@ worked out from each item's size by AWS's rules: 4 KB for a consistent read, and
 import math
 import os
 from collections import Counter
-from dataclasses import replace
 
 from botocore.client import BaseClient
 from fastapi.testclient import TestClient
@@ -80,7 +79,7 @@ def main() -> None:
         for number, liked in enumerate(lessons, 3):
             # A new process for each lesson, so each begins by loading the record. No worker runs.
             service = PortableMemoryService.from_env(settings)
-            app = create_app(service, replace(ServerSettings.from_env({}), hasher=CHEAP_HASHER))
+            app = create_app(service, ServerSettings.from_env({}).model_copy(update={"hasher": CHEAP_HASHER}))
             app.state.conversations, client, thread = Conversations(service), TestClient(app), None
             client.post("/register", json=alice)
             client.headers["Authorization"] = f"Bearer {client.post('/token', data=alice).json()['access_token']}"

@@ -10,7 +10,6 @@ from ..errors import InvalidInput, StorageError
 
 _ATTEMPTS = 6
 _CONNECTIONS = 50
-_REFUSED = ("AccessDenied", "UnrecognizedClient", "InvalidSignature", "ExpiredToken", "InvalidAccessKeyId", "403")
 
 
 def is_local(endpoint: str | None) -> bool:
@@ -65,11 +64,5 @@ def error_code(error: Exception) -> str:
 
 def explain(error: Exception, what: str) -> StorageError:
     """AWS's own message may quote the request, so only its code is passed on."""
-    code = error_code(error)
-    if code.startswith(_REFUSED) or "Credential" in code:
-        return StorageError(f"AWS refused access to {what} ({code}). Check your credentials and their IAM policy.")
-    if "NotFound" in code or code.startswith(("NoSuch", "404")):
-        return StorageError(f"AWS cannot find {what} ({code}). Check its name and AWS_REGION.")
-    if "Connect" in code or "Timeout" in code:
-        return StorageError(f"Cannot reach {what} ({code}). Check the network and the address, and try again.")
-    return StorageError(f"AWS could not serve {what} ({code}). Try again shortly.")
+    fix = "Check its name, AWS_REGION, the network, and your credentials and their IAM policy."
+    return StorageError(f"Cannot use {what} ({error_code(error)}). {fix}")

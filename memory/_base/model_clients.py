@@ -18,9 +18,14 @@ if TYPE_CHECKING:
 OPENAI_URL = "https://api.openai.com/v1"
 _TIMEOUT_SECONDS = 120
 _RETRIES = 2
-_BAD_CREDENTIALS = {"UnrecognizedClientException", "InvalidSignatureException", "ExpiredTokenException"}
 _UNSUPPORTED = re.compile(r"support|requires|not (allowed|permitted|enabled)|unknown|unrecognized|extra", re.IGNORECASE)
-_TOO_LONG = re.compile(r"context[ _](length|size|window)|too long|too many (input )?tokens", re.IGNORECASE)
+_FIXES: dict[int | None, str] = {
+    400: "Check TUTOR_MODEL and EXTRACTION_MODEL. If the conversation is too long, start a new thread.",
+    401: "It refused the key. Check OPENAI_API_KEY, or set MODEL_PROVIDER=offline.",
+    403: "It refused the key. Check OPENAI_API_KEY or your AWS credentials, and your access to the model.",
+    404: "Check TUTOR_MODEL, EXTRACTION_MODEL and the address.",
+    429: "It is limiting requests, or the quota is spent. Wait a little, or check your plan.",
+}
 Answer = TypeVar("Answer", bound=BaseModel)
 
 
@@ -52,15 +57,14 @@ def chat_model(config: Config, name: str, *, retries: int = _RETRIES) -> "BaseCh
         raise InvalidInput(f"Cannot set up Bedrock for {name!r}. Check AWS_REGION and your AWS profile.") from None
 
 
-def _status_and_code(error: Exception) -> tuple[int | None, str]:
+def _status(error: Exception) -> int | None:
     response = getattr(error, "response", None)
-    if isinstance(response, dict):
-        return response.get("ResponseMetadata", {}).get("HTTPStatusCode"), response.get("Error", {}).get("Code", "")
-    return getattr(error, "status_code", None), ""
+    aws_status = response.get("ResponseMetadata", {}).get("HTTPStatusCode") if isinstance(response, dict) else None
+    return getattr(error, "status_code", aws_status)
 
 
 def failed_on_tools(error: Exception) -> bool:
-    return _status_and_code(error)[0] in (400, 422, 500, 501) and "tool" in str(error).lower()
+    return _status(error) in (400, 422, 500, 501) and "tool" in str(error).lower()
 
 
 def refuses_tools(error: Exception) -> bool:
@@ -72,26 +76,9 @@ def model_error(error: Exception) -> ModelError:
     """A provider's own message may quote the key or the learner, so only its kind is passed on."""
     if isinstance(error, ModelError):
         return error
-    status, code = _status_and_code(error)
-    kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
-    if code in _BAD_CREDENTIALS or code == "AccessDeniedException" or "Credentials" in kinds:
-        cause = "AWS refused the request. Check your AWS credentials, AWS_REGION and your access to the model."
-    elif status in (401, 403):
-        cause = "The model service refused the key. Check OPENAI_API_KEY, or set MODEL_PROVIDER=offline."
-    elif status and _TOO_LONG.search(str(error)):
-        cause = "The conversation is too long for the model. Start a new thread, or send a shorter message."
-    elif status == 404 or code == "ValidationException" or (status == 400 and "model" in str(error).lower()):
-        cause = "The model service does not accept that model. Check TUTOR_MODEL, EXTRACTION_MODEL and the address."
-    elif status == 429:
-        cause = "The model service is limiting requests, or the quota is spent. Wait a little, or check your plan."
-    elif "Timeout" in kinds:
-        cause = "The model service took too long to answer. Try again."
-    elif "Connection" in kinds:
-        cause = "The model service cannot be reached. Check the network and its address, or set MODEL_PROVIDER=offline."
-    else:
-        kind = f"HTTP {status}" if status else type(error).__name__
-        cause = f"The model gave no usable answer ({kind}). Try again, or choose another model."
-    return ModelError(cause)
+    status = _status(error)
+    fix = _FIXES.get(status, "Check the network, the address and your credentials, or set MODEL_PROVIDER=offline.")
+    return ModelError(f"The model gave no answer ({f'HTTP {status}' if status else type(error).__name__}). {fix}")
 
 
 def onnx_session(model: Path | bytes) -> Any:

@@ -1,7 +1,6 @@
-"""Skills, attempts at them, and the model that turns attempts into estimates. Nothing here touches the store."""
+"""Skills, attempts at them, and the model that turns attempts into estimates. Only `_ledger` touches the store."""
 
-from ._answer_logs import read_log
-from ._attempts import Attempt
+from ._answer_logs import Attempt, read_log
 from ._model import MasteryModel
 from ._skills import Skill, SkillMap
 

@@ -6,9 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from pathlib import Path
 
-from .._base.text_files import decode_text
 from .._base.validation import printable, shorten
 from ..errors import InvalidInput
 
@@ -19,19 +17,8 @@ Headings = Mapping[str, Sequence[str]]
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 50
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PADDING = " \t\n\xa0\u202f\u200b\ufeff\x1a"
 _FOOTER = re.compile(r"(grand )?totals?\b|sum\b|average\b|(generated|exported|printed) |#", re.IGNORECASE)
-
-
-def read_text(path: str | Path) -> str:
-    try:
-        data = Path(path).expanduser().read_bytes()
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if data.startswith(_WORKBOOKS):
-        raise InvalidInput(f"{path} is a workbook or an archive. Save the sheet as CSV.")
-    return decode_text(data)
 
 
 def plain(heading: str) -> str:
@@ -105,6 +92,6 @@ def _find_header(text: str, headings: Headings, required: Sequence[str]) -> tupl
 
     delimiter, line, header = best = max(candidates, key=fit)
     if missing := [column for column in required if column not in _places(header, headings)]:
-        problem = f"has no {missing[0]!r} column. Head the columns {', '.join(required)}."
+        problem = f"has no {missing[0]!r} column. Save the sheet as CSV, with the columns {', '.join(required)}."
         raise fault(line, "header", delimiter.join(header), problem)
     return best

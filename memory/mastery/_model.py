@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._base.validation import Value, shorten
+from .._base.text_files import read_text
+from .._base.validation import Value
 from ..errors import InvalidInput
-from ._attempts import Attempt
-from ._csv_tables import read_text
+from ._answer_logs import Attempt
 from ._predictors import Curve, History, Predictor
 
 _FORMAT, _VERSION = "portable-learner-memory/mastery-model", 1
@@ -48,7 +49,7 @@ class MasteryModel:
 
     @classmethod
     def fit(cls, attempts: Iterable[Attempt]) -> Self:
-        """Learners may be interleaved. The less the log holds, the nearer the result is to the general model."""
+        """A model fitted to `attempts`, by any learners. The fewer there are, the nearer it is to the general one."""
         model, log = cls(), list(attempts)
         if log:
             history = History(log)
@@ -78,7 +79,7 @@ class MasteryModel:
         return self._parts.curve.estimate(own)
 
     def save(self, path: str | Path) -> None:
-        """The file holds weights by skill and item id, and nothing by learner."""
+        """Writes the model to `path`: weights by skill and item id, and nothing by learner."""
         document = {"format": _FORMAT, "version": _VERSION, **self._parts.model_dump()}
         try:
             Path(path).expanduser().write_text(json.dumps(document) + "\n", encoding="utf-8")
@@ -87,22 +88,14 @@ class MasteryModel:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        fix = "Make one with `learner-memory fit`."
-        text = read_text(path)
-        try:
-            document = json.loads(text)
-        except (ValueError, RecursionError):
-            document = None
-        if not isinstance(document, dict) or document.pop("format", None) != _FORMAT:
-            raise InvalidInput(f"{path} is not a mastery model. {fix}")
-        if (version := document.pop("version", None)) != _VERSION:
-            raise InvalidInput(f"{path} is a version {shorten(repr(version))} model, not version {_VERSION}. {fix}")
-        model = cls()
-        try:
-            model._parts = _Parts(**document)
-        except InvalidInput as error:
-            raise InvalidInput(f"{path} is damaged. {error} {fix}") from None
-        return model
+        """Reads the model that `save` wrote to `path`."""
+        model, text = cls(), read_text(path)
+        with suppress(ValueError, RecursionError):
+            match json.loads(text):
+                case {"format": name, "version": version, **parts} if (name, version) == (_FORMAT, _VERSION):
+                    model._parts = _Parts(**parts)
+                    return model
+        raise InvalidInput(f"{path} is damaged, or not a version {_VERSION} mastery model. Run `learner-memory fit`.")
 
 
 class Band(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from .._base.validation import Value
-from ._attempts import HINTED_CREDIT, Attempt
+from ._answer_logs import HINTED_CREDIT, Attempt
 from ._regression import Effect, Floats, Groups, fit_logistic, number, sigmoid
 
 Weight = Annotated[float, Field(ge=0, le=1000)]
@@ -58,21 +58,21 @@ class Curve(Value):
                 break
             free[1 + fitted[1:].argmin()] = False
         curve = self.replace(bias=float(fitted[0]), weights=fitted[1:].tolist())
-        curve = curve if curve._fair(0.0) else self
-        return curve.replace(starts={skill: curve._nearest_fair(start) for skill, start in starts.items()})
+        curve = curve if curve.is_fair(0.0) else self
+        return curve.replace(starts={skill: curve.nearest_fair(start) for skill, start in starts.items()})
 
     def _after(self, credits: Sequence[float], start: float) -> float:
         padded = np.array([*credits, 0.0])  # the row of the attempt still to come
         row = _features(Groups([0] * len(padded)), padded, start)[-1:]
         return float(sigmoid((row * [self.bias, *self.weights]).sum(axis=1))[0])
 
-    def _fair(self, start: float) -> bool:
+    def is_fair(self, start: float) -> bool:
         """The first answer moves the estimate the right way, and a short streak reaches mastery."""
         ordered = self._after([0.0], start) < self._after([], 0.0) < self._after([HINTED_CREDIT], start)
         return ordered and self._after([1.0] * _STREAK, start) > _MASTERED
 
-    def _nearest_fair(self, start: float) -> float:
-        while start and not self._fair(start):
+    def nearest_fair(self, start: float) -> float:
+        while start and not self.is_fair(start):
             start = int(start * 900) / 1000
         return start
 

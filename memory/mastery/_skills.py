@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Self
 
 from .._base.subjects import Subject
+from .._base.text_files import read_text
 from .._base.validation import Id, Value, shorten
 from ..errors import InvalidInput
-from ._csv_tables import plain, read_rows, read_text, tidy
+from ._csv_tables import plain, read_rows, tidy
 
 _HEADINGS = {
     "id": ("id", "skillid", "skillcode", "skill"),
@@ -23,6 +24,8 @@ _REQUIRED_COLUMNS = ("id", "subject")
 
 
 class Skill(Value):
+    """One thing that can be practised, and the ids of the skills that it needs first."""
+
     id: Id
     name: str
     """Fit for the middle of a sentence: "adding fractions"."""
@@ -142,7 +145,7 @@ def _split(cell: str, ids: Container[str]) -> list[str]:
 
 
 class SkillMap:
-    """Iterates with every skill after its prerequisites, and otherwise in the order given."""
+    """Holds `skills`, and iterates with every skill after its prerequisites, and otherwise in the order given."""
 
     def __init__(self, skills: Iterable[Skill]) -> None:
         given: dict[str, Skill] = {}
@@ -154,11 +157,12 @@ class SkillMap:
 
     @classmethod
     def default(cls) -> Self:
+        """The 19 maths skills that we ship."""
         return cls(DEFAULT_SKILLS)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """From CSV or JSON with id, subject and prerequisites, and optionally name and standard."""
+        """Reads CSV or JSON at `path`, with id, subject and prerequisites, and optionally name and standard."""
         text = read_text(path)
         try:
             return cls(read_skills(text, named_json=Path(path).suffix.lower() == ".json"))
@@ -166,6 +170,7 @@ class SkillMap:
             raise InvalidInput(f"{path}: {error}") from None
 
     def get(self, skill_id: str) -> Skill | None:
+        """The skill with this id, or None if it is not in the map."""
         return self._skills.get(skill_id)
 
     def prerequisites_of(self, skill_id: str) -> list[Skill]:

@@ -4,7 +4,6 @@ import itertools
 import os
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -70,7 +69,7 @@ def site():
 
     cheap = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)
     with PortableMemoryService(embedder=None) as service:
-        app = create_app(service, replace(ServerSettings.from_env(_NO_LIMITS), hasher=cheap))
+        app = create_app(service, ServerSettings.from_env(_NO_LIMITS).model_copy(update={"hasher": cheap}))
         with serving(app) as url:
             yield Site(app, url)
 

@@ -1,7 +1,6 @@
 """A learner's whole life, across two servers that share nothing but their settings."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 
 from argon2 import PasswordHasher
 from fastapi.testclient import TestClient
@@ -13,7 +12,8 @@ from tests.deployment.hosts import PASSWORD, bearer
 
 
 def live_through(settings, between=lambda chat: None):
-    cheap = replace(ServerSettings.from_env({}), hasher=PasswordHasher(time_cost=1, memory_cost=8, parallelism=1))
+    hasher = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)
+    cheap = ServerSettings.from_env({}).model_copy(update={"hasher": hasher})
     with ExitStack() as stack:
         services = [stack.enter_context(PortableMemoryService.from_env(settings)) for _ in range(2)]
         one, other = (stack.enter_context(TestClient(create_app(service, cheap))) for service in services)

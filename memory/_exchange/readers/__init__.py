@@ -13,6 +13,8 @@ from .parsing import MAX_FILE_BYTES, WHAT_WE_READ, entries_of
 
 __all__ = ["MAX_FILE_BYTES", "read"]
 
+_READERS = ((is_credential_file, read_credentials), (is_caliper, read_caliper), (is_mem0, read_mem0))
+
 
 def read(source: bytes | str | dict[str, Any] | list[Any], now: datetime) -> Reading:
     """`source` is a file's contents, or its parsed JSON. Raises only `InvalidInput`."""
@@ -25,24 +27,9 @@ def read(source: bytes | str | dict[str, Any] | list[Any], now: datetime) -> Rea
     if len(readers) > 1:
         raise InvalidInput("The file mixes several formats. Save each in a file of its own.")
     if not readers:
-        raise InvalidInput(f"The file is {_describe(entries[0])}. {WHAT_WE_READ}")
+        raise InvalidInput(f"The file is JSON in an unknown format. {WHAT_WE_READ}")
     return readers[0](entries, now)
-
-
-_READERS = ((is_credential_file, read_credentials), (is_caliper, read_caliper), (is_mem0, read_mem0))
 
 
 def _is_plain(entry: object) -> bool:
     return isinstance(entry, dict) and entry.get("format") == "portable-learner-memory"
-
-
-def _describe(entry: object) -> str:
-    if isinstance(entry, dict) and {"badge", "recipient"} <= entry.keys():
-        return "an Open Badge older than version 3.0"
-    if isinstance(entry, dict) and ("statements" in entry or {"actor", "verb"} <= entry.keys()):
-        return "xAPI, which cannot be imported"
-    if isinstance(entry, dict) and "caliper_supported_versions" in entry:
-        return "a Caliper endpoint's settings, with no events"
-    if isinstance(entry, dict) and "type" in entry:
-        return "JSON in an unknown format: it has a type, but no @context that we know"
-    return "JSON in an unknown format"

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from dateutil import parser
-
+from ..._base.text_files import parse_time
 from ..._base.validation import as_utc, printable, shorten
 from ..._extraction.topics import subject_named_in
 from ...errors import InvalidInput
@@ -90,23 +89,7 @@ def moment_of(*values: object) -> datetime | None:
 def _parse_moment(value: object) -> datetime:
     if (seconds := number_of(value)) is not None and seconds >= 1e8:  # a smaller one is a year or YYYYMMDD
         return datetime.fromtimestamp(seconds / 1000 if seconds >= 1e11 else seconds, UTC)
-    text = text_of(value, 80)
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        # Two readings agree only if the text has a whole date with one possible order.
-        day_first = not re.match(r"\d{4}", text)
-        one = parser.parse(text, default=datetime(2000, 1, 1, tzinfo=UTC), tzinfos=_zone)
-        other = parser.parse(text, default=datetime(2004, 3, 3, tzinfo=UTC), dayfirst=day_first, tzinfos=_zone)
-        if one != other:
-            raise
-        return one
-
-
-def _zone(name: str | None, offset: int | None) -> int | None:
-    if name and offset is None:
-        raise ValueError("An abbreviation such as CST names several zones.")
-    return offset
+    return parse_time(text_of(value, 80))
 
 
 def subject_in(texts: Iterable[object]) -> str:

@@ -1,65 +1,27 @@
-"""From a file to plain JSON values of a safe size and depth, or to an error that says what the file is."""
+"""From a file to plain JSON values of a safe size and depth."""
 
 import json
-import math
 import re
 from collections import Counter
-from typing import Any, NoReturn
+from typing import Any
 
 from ..._base.text_files import decode_text
 from ..._base.validation import shorten
 from ...errors import InvalidInput
 
 WHAT_WE_READ = "Choose a CLR 2.0, Open Badges 3.0, Caliper, mem0 or Portable Learner Memory file, in JSON or as a JWT."
-
-_SIGNATURES = (
-    (b"%PDF", "a PDF"),
-    (b"PK\x03\x04", "a ZIP archive or an Office document"),
-    (b"PK\x05\x06", "a ZIP archive"),
-    (b"\x1f\x8b", "a gzip archive"),
-    (b"\xd0\xcf\x11\xe0", "an Office document"),
-    (b"SQLite format 3", "an SQLite database"),
-    (b"\x89PNG", "a PNG image"),
-    (b"\xff\xd8\xff", "a JPEG image"),
-    (b"GIF8", "a GIF image"),
-    (b"RIFF", "an image or a recording"),
-)
-_OPENINGS = (
-    (r"%PDF", "a PDF"),
-    (r"\{\\rtf", "a rich text document"),
-    (r"(?s)(?=<).*<svg\b", "an SVG image"),
-    (r"(?is)(?=<).*<(?:!doctype html|html|head|body|div|p)\b", "an HTML page"),
-    (r"(?im)(?:#.*\n\s*)*(?:@prefix |@base |prefix \w*:|<\w+:[^\s>]+>\s+(?:<|a ))", "RDF in Turtle"),
-    (r"<[?\w]", "XML"),
-    (r"(?s).*[\x00-\x08]", "binary data"),
-    (r"(?![{\[])(?:.*\n){0,3}?[^\n,;\t]*([,;\t]).*\n.*\1", "a CSV table"),
-)
 MAX_FILE_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 64
 JWT = re.compile(r"ey[\w-]++\.[\w-]++\.[\w-]*+", re.ASCII)
 
-_MAX_INTEGER_BITS = 1000  # beyond this, arithmetic with floats overflows
+_MAX_NUMBER = 2**1000  # beyond this, arithmetic with floats overflows
 # Joined files keep their byte order marks, JSON sequences have separators, and old tools end with NUL or Ctrl-Z.
 _BLANK = " \t\r\n\ufeff\x1e\x1a\x00"
-_GAP = re.compile(f"[{_BLANK}]*+")
+_NOT_BLANK = re.compile(f"[^{_BLANK}]")
 _FENCE = re.compile(r"\ufeff?```[a-z]*")
-_JSON_OPENING = re.compile(r'(?:(?://|/\*|#).*+\s*+)*+(?:\{(?!\\rtf)|\[\s*+(?:[\[\]{"/\d]|$))')
-_CUT_TOKEN = re.compile(r"|t|tr|tru|f|fa|fal|fals|n|nu|nul|-|\.|[eE][+-]?|\\?u[0-9a-fA-F]{0,4}")
 _TOO_LARGE = f"The file is larger than the limit of {MAX_FILE_BYTES >> 20} MB. Split it, or export less."
 _TOO_DEEP = f"The file is nested more than {MAX_DEPTH} levels deep, which no real record is. Export it again."
-_HUGE_NUMBER = "The file holds a number that is too large to read. Correct it, or export the file again."
-
-
-def binary_kind(data: bytes) -> str | None:
-    return next((kind for signature, kind in _SIGNATURES if data.startswith(signature)), None)
-
-
-def text_kind(text: str) -> str | None:
-    return next((kind for opening, kind in _OPENINGS if re.match(opening, text[:1000])), None)
-
-
-def not_json(kind: str) -> str:
-    return f"The file looks like {kind}, not JSON. {WHAT_WE_READ}"
+_BAD_NUMBER = "The file holds NaN, or a number that is too large to read. Correct it, or export the file again."
 
 
 def entries_of(source: object) -> list[Any]:
@@ -68,7 +30,7 @@ def entries_of(source: object) -> list[Any]:
     _check_values(documents)
     entries = [entry for document in documents for entry in (document if isinstance(document, list) else [document])]
     if not entries:
-        raise InvalidInput("The file is empty: it holds a list with nothing in it. Export it again.")
+        raise InvalidInput("The file is empty. Export or download it again.")
     return entries
 
 
@@ -85,81 +47,38 @@ def parse_object(data: bytes) -> dict[str, Any] | None:
 def _text_of(source: bytes | str) -> str:
     if len(source) > MAX_FILE_BYTES:
         raise InvalidInput(_TOO_LARGE)
-    if isinstance(source, bytes) and (kind := binary_kind(source)):
-        raise InvalidInput(not_json(kind))
     text = (decode_text(source) if isinstance(source, bytes) else source).rstrip(_BLANK)
     if fence := _FENCE.match(text):  # copied from a chat or a web page
         text = text[fence.end() :].removesuffix("```").rstrip(_BLANK)
-    if not text:
-        raise InvalidInput("The file is empty. Export or download it again.")
     return text if "\n" in text else text.replace("\r", "\n")
 
 
 def _documents(text: str) -> list[Any]:
-    position = _after_gap(text, 0)
-    if text.startswith("eyJ", position):
-        return _tokens(text[position:])
-    documents: list[Any] = []
-    while position < len(text):
+    if text.lstrip(_BLANK).startswith("eyJ"):
+        return _tokens(text.lstrip(_BLANK))
+    documents, end = [], 0
+    while start := _NOT_BLANK.search(text, end):
         try:
-            if text[position] not in '{["':
-                raise json.JSONDecodeError("Expecting an object or a list", text, position)
-            document, end = _DECODER.raw_decode(text, position)
+            document, end = _DECODER.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
-            raise InvalidInput(_explain(error, started=any(isinstance(d, dict | list) for d in documents))) from None
+            place = f"line {error.lineno:,}, column {error.colno:,}"
+            raise InvalidInput(f"The file is not JSON, or is damaged or cut short at {place}. {WHAT_WE_READ}") from None
         except RecursionError:
             raise InvalidInput(_TOO_DEEP) from None
         except InvalidInput:
             raise
         except ValueError:
-            raise InvalidInput(_HUGE_NUMBER) from None
+            raise InvalidInput(_BAD_NUMBER) from None
         documents.append(document)
-        position = _after_gap(text, end)
     return documents
-
-
-def _after_gap(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position
 
 
 def _tokens(text: str) -> list[str]:
     """One JWT to a line, or a single one that an e-mail has wrapped."""
-    pieces = text.split()
-    if all(map(JWT.fullmatch, pieces)):
-        return pieces
-    if JWT.fullmatch(joined := "".join(pieces)):
-        return [joined]
-    if "~" in joined:
-        raise InvalidInput("The file is an SD-JWT, which cannot be imported. Ask its issuer for JSON or a plain JWT.")
-    if joined.count(".") < 2 or pieces[-1].count(".") < 2:
-        line = text.count("\n") + 1
-        raise InvalidInput(f"The file is truncated: its JWT stops short on line {line:,}. Download it again.")
-    raise InvalidInput("The file starts like a JWT but is not one. Download it again.")
-
-
-def _explain(error: json.JSONDecodeError, *, started: bool) -> str:
-    opening = error.doc.lstrip(_BLANK)
-    if not started and not _JSON_OPENING.match(opening):
-        return not_json(text_kind(opening) or "plain text")
-    if error.msg.startswith("Unterminated string") or _CUT_TOKEN.fullmatch(error.doc, error.pos):
-        line = error.doc.count("\n") + 1
-        return f"The file is truncated: its JSON stops short on line {line:,}. Export or download it again."
-    return (
-        f"The file is not valid JSON at line {error.lineno:,}, column {error.colno:,}: {_fault(error)}. "
-        "Correct it there, or export it again."
-    )
-
-
-def _fault(error: json.JSONDecodeError) -> str:
-    found = error.doc[error.pos]
-    if found in "/#":
-        return "JSON allows no comments"
-    if found in "'‘’“”":
-        return "JSON needs straight double quotes"
-    if found in "]}" and error.doc[: error.pos].rstrip().endswith(","):
-        return "JSON allows no comma before a closing bracket"
-    return error.msg[0].lower() + error.msg[1:].removesuffix(" at")
+    for tokens in (text.split(), ["".join(text.split())]):
+        if all(map(JWT.fullmatch, tokens)):
+            return tokens
+    raise InvalidInput("The file's JWT is damaged or cut short, or is an SD-JWT. Ask for JSON or a plain JWT.")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -171,11 +90,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _refuse_constant(name: str) -> NoReturn:
-    raise InvalidInput(f"The file holds {name}, which JSON does not allow. Replace it with a number or null.")
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_refuse_constant)
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
 def _check_values(documents: list[Any]) -> None:
@@ -204,12 +119,9 @@ def _visit(node: dict[Any, Any] | list[Any], copies: int, below: dict[int, tuple
             size += len(value)
         elif isinstance(value, dict | list):
             below[id(value)] = (value, copies + below.get(id(value), (value, 0))[1])
-        elif isinstance(value, float):
-            if not math.isfinite(value):
-                _refuse_constant("NaN" if math.isnan(value) else "an infinite number")
-        elif isinstance(value, int):
-            if value.bit_length() > _MAX_INTEGER_BITS:
-                raise InvalidInput(_HUGE_NUMBER)
+        elif isinstance(value, int | float):
+            if not abs(value) < _MAX_NUMBER:  # NaN fails too
+                raise InvalidInput(_BAD_NUMBER)
         elif value is not None:
             raise InvalidInput(f"The data holds a {type(value).__name__}, which is not JSON. Give a file's contents.")
     return size

@@ -62,3 +62,16 @@ def test_the_home_folder_is_expanded(written):
 def test_a_bad_setting_is_named(name, value):
     with pytest.raises(InvalidInput, match=name):
         Config.from_env({name: value})
+
+
+@pytest.mark.parametrize("name", ["OPENAI_API_KEY", "OPENAI_BASE_URL", "DYNAMODB_ENDPOINT", "LANGGRAPH_URL"])
+def test_a_secret_is_never_shown(name):
+    with pytest.raises(InvalidInput, match=name) as raised:
+        Config.from_env({name: "me:“secret”@host"})
+    assert "secret" not in str(raised.value) and raised.value.__context__ is None
+
+
+def test_a_mapping_stands_in_for_the_whole_environment(monkeypatch):
+    monkeypatch.setenv("S3_BUCKET", "real")
+    config = Config.from_env({"EMBEDDER": " None ", "RECALL_TOP_K": "3", "REFLECT_HOURS": " "})
+    assert (config.s3_bucket, config.embedder, config.recall.top_k, config.reflect_hours) == (None, "none", 3, 1)

@@ -85,7 +85,7 @@ def test_a_file_about_two_people_needs_a_choice(command):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [(None, "Cannot read"), ("", "empty"), ('{"a": [1', "truncated"), ("a,b", "not JSON")]
+    ("text", "cause"), [(None, "Cannot read"), ("", "empty"), ('{"a": [1', "cut short"), ("a,b", "not JSON")]
 )
 @pytest.mark.parametrize("words", [("verify",), ("import", *BOB)])
 def test_a_bad_file_gets_one_line(command, words, text, cause):

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from argon2 import PasswordHasher
 from fastapi.testclient import TestClient
@@ -25,7 +23,7 @@ def make_app(service):
 
     def make(service=service, **environ):
         cheap = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)
-        return create_app(service, replace(ServerSettings.from_env(NO_LIMITS | environ), hasher=cheap))
+        return create_app(service, ServerSettings.from_env(NO_LIMITS | environ).model_copy(update={"hasher": cheap}))
 
     return make
 

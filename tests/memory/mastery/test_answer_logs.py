@@ -45,6 +45,9 @@ def test_a_spreadsheet_export(tmp_path: Path, encoding: str, delimiter: str) -> 
         "3/14/25 6:00 PM",
         "14-Mar-25 18:00",
         "March 14, 2025 6:00 pm",
+        "Friday, 14th March 2025 at 6:00 p.m.",
+        "14. 03. 2025, 18:00",
+        "2025/03/14 18:00",
         "45730.75",
     ],
 )
@@ -52,7 +55,16 @@ def test_local_times(tmp_path: Path, time: str) -> None:
     assert read(tmp_path, f'{TIMED}a,s,1,"{time}"')[0].at == datetime(2025, 3, 14, 18).astimezone()
 
 
-@pytest.mark.parametrize("time", ["2025-03-14T18:00:00.000Z", "2025-03-14 19:00+01:00", "1741975200", "1741975200000"])
+@pytest.mark.parametrize(
+    "time",
+    [
+        "2025-03-14T18:00:00.000Z",
+        "2025-03-14 19:00+01:00",
+        "14 Mar 2025 19:00 GMT+01:00",
+        "1741975200",
+        "1741975200000",
+    ],
+)
 def test_absolute_times(tmp_path: Path, time: str) -> None:
     assert read(tmp_path, f"{TIMED}a,s,1,{time}")[0].at == datetime(2025, 3, 14, 18, tzinfo=UTC)
 
@@ -86,6 +98,12 @@ def test_day_or_month_first_is_never_guessed(tmp_path: Path) -> None:
         (HEADER + "1.23E+11,s,1", "rounded"),
         ("learner,skill,correct,hint\na,s,1,maybe", "Line 2.*'maybe'"),
         (TIMED + "a,s,1,42", "Line 2.*'42'.*rename the column"),
+        (TIMED + "a,s,1,March 2025", "not a date"),
+        (TIMED + "a,s,1,09:30", "not a date"),
+        (TIMED + "a,s,1,01 02 2025", "not a date"),
+        (TIMED + "a,s,1,2025-03-14 09:30 CST", "not a date"),
+        (TIMED + "a,s,1,Mon 01/02/2025", "day or the month first"),
+        ("learner,skill,correct,date,time\na,s,1,2025-03-14,12", "rename the column"),
         (TIMED + "a,s,1,2025-03-14\na,s,1,", "Line 3 has no time"),
         (TIMED + "a,s,1,25/03/2025\na,s,1,03/25/2025", "Line 3.*day first"),
     ],

@@ -112,8 +112,8 @@ def test_saved_model_is_repeatable_and_names_no_learner(tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": "x"}, "not a mastery model"),
-        ({"version": 2}, "version 2"),
+        ({"format": "x"}, "not a version 1 mastery model"),
+        ({"version": 2}, "not a version 1"),
         ({"by_skill": {"weights": [1]}}, "damaged"),
     ],
 )
