@@ -18,17 +18,15 @@ from pydantic import AliasChoices, Field
 from graph._runtime.conversations import Conversations, TurnEvent
 from graph._runtime.installed import tutor_model, tutor_named
 from learner_memory._base.config import Config, load_env_file
-from learner_memory._base.validation import Value, printable
-from learner_memory._identity.accounts import Account, NotSignedIn
+from learner_memory._base.error_table import public_error
+from learner_memory._base.validation import Value
+from learner_memory._identity.accounts import Account
 from learner_memory._identity.bearers import Bearers
-from learner_memory._identity.sso import IssuerUnavailable, OidcIssuer
+from learner_memory._identity.sso import OidcIssuer
 from learner_memory.errors import (
     AccessDenied,
-    Conflict,
     InvalidInput,
-    ModelError,
     PortableMemoryError,
-    StorageError,
     cause_of,
 )
 from learner_memory.service import PortableMemoryService, parts_of
@@ -49,14 +47,6 @@ _SESSION_LENGTHS = range(33, 257)
 _SESSIONS = "runtime_session"
 _MAX_BODY_BYTES = 1_000_000
 _STREAM = "text/event-stream"
-_REFUSALS = {
-    NotSignedIn: (401, "not_signed_in"),
-    AccessDenied: (403, "access_denied"),
-    Conflict: (409, "conflict"),
-    InvalidInput: (422, "invalid_input"),
-    ModelError: (502, "model_error"),
-    IssuerUnavailable: (503, "issuer_unavailable"),
-}
 
 Event = dict[str, Any]
 
@@ -157,18 +147,12 @@ async def _read(request: Request) -> Invocation:
 
 
 def _failure(error: Exception) -> Event:
-    refusal = next((refusal for kind, refusal in _REFUSALS.items() if isinstance(error, kind)), None)
-    if refusal:
-        (status, code), message = refusal, printable(str(error))
-    elif isinstance(error, StorageError):
-        status, code, message = 503, "storage_error", "The store is not available. Try again later."
-    else:
-        status, code, message = 500, "internal_error", "Something went wrong on the server."
-    if status >= 500:
+    told = public_error(error)
+    if told.status >= 500:
         log.error("A turn failed. %s", cause_of(error))
     else:
-        log.warning("A call was refused with %s %s.", status, code)  # AgentCore may not pass the answer on
-    return {"type": "error", "status": status, "error": {"code": code, "message": message}}
+        log.warning("A call was refused with %s %s.", told.status, told.code)  # AgentCore may not pass the answer on
+    return {"type": "error", "status": told.status, **told.body()}
 
 
 def _is_last(event: Event) -> bool:

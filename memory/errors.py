@@ -14,14 +14,36 @@ __all__ = [
 
 
 class PortableMemoryError(RuntimeError):
-    """Base of all our errors; its message is fit to show. A LangGraph server passes on a `RuntimeError`'s message."""
+    """Base of all our errors; its message is fit to show. A LangGraph server passes on a `RuntimeError`'s message.
 
-    def __init__(self, *message: object, breach: str | None = None, code: str | None = None) -> None:
+    Args:
+        code: Which refusal this is, where callers act on that.
+        breach: The constitutional check that an agent failed by causing this, if any.
+        given: A value of the caller's, which the message shows where it says `{given}`. Quote one in no other way.
+        public: The message for a server to send. By default it is the same, less `given`.
+        plain: Whether a learner can make sense of the message. If not, a page uses its own words.
+    """
+
+    plain = False
+
+    def __init__(
+        self,
+        *message: object,
+        breach: str | None = None,
+        code: str | None = None,
+        given: str | None = None,
+        public: str | None = None,
+        plain: bool = False,
+    ) -> None:
         super().__init__(*message)
-        self.code = code
-        """Which refusal this is, where callers act on that."""
-        self.breach = breach
-        """The constitutional check that an agent failed by causing this, if any."""
+        self.code, self.breach, self.plain = code, breach, plain or self.plain
+        self.public = public or str(self).replace("{given}", "(as sent)")
+        if given is not None:
+            self.args = (str(self).replace("{given}", given),)
+
+
+class NotSignedIn(PortableMemoryError):
+    """The password or token is missing, wrong or no longer valid."""
 
 
 class AccessDenied(PortableMemoryError):
@@ -30,6 +52,8 @@ class AccessDenied(PortableMemoryError):
 
 class SwitchedOff(AccessDenied):
     """The learner has switched memory, or this kind of it, off."""
+
+    plain = True
 
 
 class NotFound(PortableMemoryError):
@@ -42,6 +66,12 @@ class Conflict(PortableMemoryError):
 
 class InvalidInput(PortableMemoryError, ValueError):
     """An argument, a setting or a file is wrong. Nothing was changed."""
+
+    plain = True
+
+    def after(self, words: str) -> "InvalidInput":
+        """The same error, led by `words` that say where it was found."""
+        return InvalidInput(f"{words} {self}", public=f"{words} {self.public}")
 
 
 class SeveralPeople(InvalidInput):
@@ -57,7 +87,8 @@ class SeveralPeople(InvalidInput):
             if unknown
             else f"The file is about {len(people)} people."
         )
-        super().__init__(f"{cause} Say which is the learner: {', '.join(shown)}{', …' * (len(people) > len(shown))}.")
+        message = f"{cause} Say which is the learner: {', '.join(shown)}{', …' * (len(people) > len(shown))}."
+        super().__init__(message, public="Say which of the file's people is the learner.")
 
 
 class StorageError(PortableMemoryError):
@@ -66,6 +97,10 @@ class StorageError(PortableMemoryError):
 
 class ModelError(PortableMemoryError):
     """The language model could not be reached, or refused the request."""
+
+
+class IssuerUnavailable(PortableMemoryError):
+    """The single sign-on issuer's keys cannot be fetched."""
 
 
 def cause_of(error: BaseException) -> str:

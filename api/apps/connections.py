@@ -49,7 +49,7 @@ class Connections:
 
     def requested(self, sealed: str) -> tuple[str, AuthorizationParams]:
         if not (claims := self._open("request", sealed)):
-            raise NotFound("This request has run out. Go back to the app, and connect again.")
+            raise NotFound("This request has run out. Go back to the app, and connect again.", plain=True)
         return claims["app"], AuthorizationParams(**claims["asked"])
 
     def consent(self, owner: Grant, app: App, asked: AuthorizationParams, scope: Scope, ends: datetime | None) -> str:

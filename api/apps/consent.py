@@ -34,7 +34,7 @@ class _Asking:
         self._sealed = sealed
         client_id, self._asked = provider.connections.requested(sealed)
         if not (app := provider.apps.get(client_id)):
-            raise NotFound("That app is not known here. Go back to it, and connect again.")
+            raise NotFound("That app is not known here. Go back to it, and connect again.", plain=True)
         self._app, self._most = app, scope_of(self._asked.scopes or [], app.agent_id)
 
     def page(self, ticked: Ticked | None) -> Response:

@@ -14,6 +14,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import AfterValidator, BaseModel, Field
 
+from learner_memory._base.error_table import public_error
 from learner_memory._base.subjects import GENERAL
 from learner_memory._base.validation import MAX_ID_LENGTH
 from learner_memory._gate.maturity import Maturity
@@ -21,7 +22,7 @@ from learner_memory._gate.policy import require_writable
 from learner_memory._gate.transaction import Transaction
 from learner_memory._recall.prompt_block import sanitize_context
 from learner_memory._writing.writer import Heard
-from learner_memory.errors import InvalidInput, PortableMemoryError, StorageError
+from learner_memory.errors import InvalidInput, PortableMemoryError
 from learner_memory.grants import Grant, GrantKind, app_behind, is_report
 from learner_memory.mastery._estimates import Level
 from learner_memory.schema import (
@@ -191,11 +192,10 @@ def build_server(service: PortableMemoryService, current_grant: Callable[[], Gra
         """The SDK hides the message of any error but its own."""
         try:
             yield current_grant()
-        except StorageError as error:
-            log.error("%s", error)  # it may name a path or a host
-            raise ToolError("The store is not available. Try again later.") from None
         except PortableMemoryError as error:
-            raise ToolError(sanitize_context(str(error))) from None
+            if (told := public_error(error)).status >= 500:
+                log.error("%s", error)
+            raise ToolError(sanitize_context(told.message)) from None
 
     @tool("Search the learner's memory")
     def search_memory(

@@ -11,8 +11,8 @@ from starlette.requests import HTTPConnection
 from api.http.rate_limits import Limiter
 from api.services.accounts import Accounts
 from learner_memory._base.validation import MAX_ID_LENGTH, check_id
-from learner_memory._identity.accounts import Account, NotSignedIn, Role
-from learner_memory.errors import AccessDenied, InvalidInput
+from learner_memory._identity.accounts import Account, Role
+from learner_memory.errors import AccessDenied, InvalidInput, NotSignedIn
 from learner_memory.grants import Grant
 from learner_memory.service import PortableMemoryService
 

@@ -1,10 +1,7 @@
 """One shape for every error: `{"error": {"code", "message"}}`."""
 
-import json
 import logging
-import re
 from collections.abc import Mapping
-from contextlib import suppress
 from http import HTTPMethod, HTTPStatus
 from typing import Any
 
@@ -17,66 +14,20 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.routing import Match
 
-from learner_memory._base.validation import printable
-from learner_memory._identity.accounts import NotSignedIn
-from learner_memory._identity.sso import IssuerUnavailable
+from learner_memory._base.error_table import ApiError, public_error
 from learner_memory.errors import (
-    AccessDenied,
-    Conflict,
     InvalidInput,
-    ModelError,
-    NotFound,
     PortableMemoryError,
-    StorageError,
 )
 
-# A repr, which `shorten` may have cut off before its closing quote.
-_QUOTED = re.compile(r"""(?<!\w)(['"])((?:\\.|(?!\1)[^\\…])*)(?:…\1?|\1)""")
 log = logging.getLogger(__name__)
 
-_REFUSALS = {
-    NotSignedIn: (401, "not_signed_in"),
-    AccessDenied: (403, "access_denied"),
-    NotFound: (404, "not_found"),
-    Conflict: (409, "conflict"),
-    InvalidInput: (422, "invalid_input"),
-    IssuerUnavailable: (503, "issuer_unavailable"),
-}
 _FROM_THE_FRAMEWORK = {
     400: ("bad_request", "The request's body cannot be read. Check its encoding and its Content-Type."),
     404: ("not_found", "There is nothing at this address. See /docs for the routes."),
     405: ("method_not_allowed", "This address does not take that method. The Allow header lists those it does."),
 }
 _FAULTS_SHOWN = 5
-
-
-def without_echoes(message: str, connection: HTTPConnection) -> str:
-    """Quotations of what the request held become "(as sent)". Others, such as the allowed choices, stay."""
-    if not _QUOTED.search(message):
-        return message
-    sent = [repr(text[:200])[1:-1].lower() for text in _texts_in(connection)]
-
-    def hide(quoted: re.Match[str]) -> str:
-        start = quoted[2].lower()[:40]
-        return "(as sent)" if len(start) > 1 and any(text.lstrip().startswith(start) for text in sent) else quoted[0]
-
-    return _QUOTED.sub(hide, message)
-
-
-def _texts_in(connection: HTTPConnection) -> set[str]:
-    waiting: list[object] = [*connection.path_params.values(), *(v for _, v in connection.query_params.multi_items())]
-    with suppress(ValueError, RecursionError):
-        waiting.append(json.loads(getattr(connection, "_body", b"")))  # there only if the route read it whole
-    texts = set()
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, str):
-            texts.add(value)
-        elif isinstance(value, dict):
-            waiting += [*value, *value.values()]
-        elif isinstance(value, list):
-            waiting += value
-    return texts
 
 
 class ErrorDetail(BaseModel):
@@ -101,30 +52,10 @@ ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-class ApiError(Exception):
-    """`extra` goes beside `error` at the top of the body."""
-
-    def __init__(
-        self, status: int, code: str, message: str, *, headers: Mapping[str, str] | None = None, **extra: object
-    ) -> None:
-        super().__init__(message)
-        self.status, self.code, self.message, self.extra = status, code, message, extra
-        self.headers = {**({"WWW-Authenticate": "Bearer"} if status == 401 else {}), **(headers or {})}
-
-    def body(self) -> dict[str, Any]:
-        return {"error": {"code": self.code, "message": printable(self.message)}, **jsonable_encoder(self.extra)}
-
-    def response(self) -> JSONResponse:
-        return JSONResponse(self.body(), self.status, self.headers)
-
-
 def as_api_error(error: Exception) -> ApiError:
     """What a caller may be told of any exception; also for errors in mid-stream. The rest goes to the log."""
     if isinstance(error, ApiError):
         return error
-    for kind, (status, code) in _REFUSALS.items():
-        if isinstance(error, kind):
-            return ApiError(status, code, str(error))
     if isinstance(error, RequestValidationError | WebSocketRequestValidationError):
         return ApiError(422, "invalid_input", " ".join(map(_describe, error.errors()[:_FAULTS_SHOWN])))
     if isinstance(error, HTTPException):
@@ -133,14 +64,16 @@ def as_api_error(error: Exception) -> ApiError:
         known = HTTPStatus(error.status_code)
         code, message = _FROM_THE_FRAMEWORK.get(known, (known.name.lower(), f"{known.phrase}."))
         return ApiError(known, code, message, headers=error.headers)
-    if isinstance(error, StorageError):
+    told = public_error(error)
+    if told.status == HTTPStatus.INTERNAL_SERVER_ERROR:
+        log.error("A request failed unexpectedly.", exc_info=error)
+    elif told.status > HTTPStatus.INTERNAL_SERVER_ERROR:
         log.error("%s", error)
-        return ApiError(503, "storage_error", "The store is not available. Try again later.")
-    if isinstance(error, ModelError):
-        log.error("%s", error)
-        return ApiError(502, "model_error", str(error))
-    log.error("A request failed unexpectedly.", exc_info=error)
-    return ApiError(500, "internal_error", "Something went wrong on the server.")
+    return told
+
+
+def error_response(error: ApiError) -> JSONResponse:
+    return JSONResponse(jsonable_encoder(error.body()), error.status, error.headers)
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
@@ -149,16 +82,16 @@ def _describe(fault: Mapping[str, Any]) -> str:
         return "The body is not valid JSON."
     if fault["type"] == "extra_forbidden":
         return f"{'.'.join(place[:-1])}: There is a field that is not known. Check the spelling against /docs."
-    return f"{'.'.join(place)}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}."
+    cause = fault.get("ctx", {}).get("error")
+    message = cause.public if isinstance(cause, InvalidInput) else fault["msg"]
+    return f"{'.'.join(place)}: {message.rstrip('.')}."
 
 
 def _answer(connection: HTTPConnection, error: Exception) -> JSONResponse:
     told = as_api_error(error)
-    if told is not error:
-        told.message = without_echoes(told.message, connection)
     if told.status == HTTPStatus.METHOD_NOT_ALLOWED:
         told.headers["Allow"] = ", ".join(method for method in HTTPMethod if _takes(connection, method))
-    return told.response()
+    return error_response(told)
 
 
 def _takes(connection: HTTPConnection, method: str) -> bool:

@@ -3,8 +3,8 @@
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from api.http.errors import ApiError
 from api.http.settings import ServerSettings
+from learner_memory._base.error_table import ApiError
 
 _HEADERS = {
     "Cache-Control": "no-store",

@@ -17,7 +17,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from api.http.errors import as_api_error
+from api.http.errors import as_api_error, error_response
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
@@ -119,7 +119,7 @@ class Observed:
         except Exception as error:  # noqa: BLE001 - logged, and answered as a 500
             answer = as_api_error(error)
             if not status:
-                await answer.response()(scope, receive, noted)
+                await error_response(answer)(scope, receive, noted)
         finally:
             self._record(scope, status or _CALLER_LEFT, time.perf_counter() - started)
             request_id.reset(earlier)

@@ -12,8 +12,8 @@ from limits.storage import Storage, storage_from_string
 from limits.strategies import FixedWindowRateLimiter
 from starlette.requests import HTTPConnection
 
-from api.http.errors import ApiError
 from api.http.settings import IN_THE_STORE, REGISTER, SIGN_IN, SIGN_IN_ADDRESS, ServerSettings
+from learner_memory._base.error_table import ApiError
 from learner_memory._gate.row_layout import REQUEST_COUNTS, Documents
 from learner_memory._identity.accounts import Account, Role
 from learner_memory.errors import InvalidInput, StorageError

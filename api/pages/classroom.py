@@ -36,7 +36,7 @@ def _grant(
     try:
         return grant_for(service, accounts, teacher, name)
     except AccessDenied:
-        raise NotFound("That learner doesn’t share with you, or has stopped.") from None
+        raise NotFound("That learner doesn’t share with you, or has stopped.", plain=True) from None
 
 
 Class = Annotated[SchoolClass, Depends(_class)]

@@ -9,10 +9,11 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
 from api.http.dependencies import AccountBook, Service, User, grant_for
-from api.http.errors import ApiError, ErrorBody
+from api.http.errors import ErrorBody
 from api.http.paging import MAX_PAGE
 from api.routes.episodes import ForAgent
 from api.services.sharing import Sharing
+from learner_memory._base.error_table import ApiError
 from learner_memory._base.validation import MAX_ID_LENGTH
 from learner_memory._recall.episodes.schema import CanvasAction, CanvasType, Episode, TurnHit
 from learner_memory._recall.search import MAX_QUERY_LENGTH
@@ -86,8 +87,8 @@ class _Retrieval:
             grant = grant_for(self.service, self.accounts, self.account, self.learner)
             yield Sharing(self.service, self.accounts, grant).grant_of(agent_id) if agent_id else grant
         except AccessDenied as refusal:
-            check = GovernanceCheck(allowed=False, reason=str(refusal))
-            raise ApiError(403, "access_denied", str(refusal), governance_check=check) from None
+            check = GovernanceCheck(allowed=False, reason=refusal.public)
+            raise ApiError(403, "access_denied", refusal.public, governance_check=check) from None
 
     def run(self, retrieve: Callable[..., list[Any]], asked: ForAgent) -> list[Any]:
         with self.grant(asked.agent_id) as grant:

@@ -8,7 +8,8 @@ from anyio import move_on_after, to_thread
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from api.http.dependencies import SUBPROTOCOL, AccountBook, RecordGrant, Service, User, authenticate, grant_for
-from api.http.errors import ApiError, as_api_error
+from api.http.errors import as_api_error
+from learner_memory._base.error_table import ApiError
 from learner_memory._control.oversight import Changes
 from learner_memory._identity.accounts import Account
 from learner_memory.errors import AccessDenied

@@ -10,8 +10,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
 from api.http.dependencies import Service, bearer_token
-from learner_memory._identity.accounts import NotSignedIn
-from learner_memory.errors import AccessDenied
+from learner_memory.errors import AccessDenied, NotSignedIn
 from learner_memory.service import parts_of
 
 router = APIRouter(tags=["operations"])

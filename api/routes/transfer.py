@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from api.http.callers import LearnerId
 from api.http.dependencies import RecordGrant, Service
-from api.http.errors import ApiError
+from learner_memory._base.error_table import ApiError
 from learner_memory._exchange.exporting import COLLEGE, EVERYTHING, EXTENSIONS, TRANSFER
 from learner_memory._exchange.importing import ImportReport
 from learner_memory.errors import InvalidInput, SeveralPeople

@@ -14,7 +14,6 @@ from learner_memory._identity.accounts import (
     STAFF,
     Account,
     LearnerIndex,
-    NotSignedIn,
     OneTimeCode,
     Role,
     StoredAccount,
@@ -22,7 +21,7 @@ from learner_memory._identity.accounts import (
 )
 from learner_memory._identity.bearers import TOKEN_LIFETIME, Bearers
 from learner_memory._identity.sso import Identity, OidcIssuer
-from learner_memory.errors import AccessDenied, Conflict, InvalidInput, NotFound
+from learner_memory.errors import AccessDenied, Conflict, InvalidInput, NotFound, NotSignedIn
 from learner_memory.grants import Grant
 from learner_memory.service import PortableMemoryService, parts_of
 
@@ -75,11 +74,14 @@ class Accounts:
         if link_code:
             stored = stored.replace(account=stored.account.replace(learner_id=self._link_codes.learner_for(link_code)))
         elif role == Role.LEARNER and not self._open_registration:
-            raise AccessDenied("Learners need a link code to register here. Ask whoever runs this server for one.")
+            raise AccessDenied(
+                "Learners need a link code to register here. Ask whoever runs this server for one.", plain=True
+            )
         elif role == Role.LEARNER and not self.find(username) and self._service.has_record(username):
             raise Conflict(
                 "There is already a record under that name. If it is yours, ask whoever runs this server for a "
-                "link code. If not, choose another name."
+                "link code. If not, choose another name.",
+                plain=True,
             )
         self._rows.insert(stored)  # a record takes one account, so two holders of a code cannot both get here
         if stored.account.learner_id:
@@ -119,7 +121,7 @@ class Accounts:
         """Returns an access token."""
         stored = self._rows.named(username)
         if not self._passwords.matches(stored.password_hash if stored else None, password) or not stored:
-            raise NotSignedIn("The username or the password is wrong.")
+            raise NotSignedIn("The username or the password is wrong.", plain=True)
         return self._tokens.issue(stored)
 
     def authenticate(self, token: str) -> Account:
@@ -191,7 +193,7 @@ class Accounts:
     def _teacher(self, teacher: Account | str) -> Account:
         account = self.find(teacher.removeprefix(f"{Role.TEACHER}:")) if isinstance(teacher, str) else teacher
         if account is None or account.role is not Role.TEACHER:
-            raise NotFound("There is no teacher with that username. Ask them how it is spelled.")
+            raise NotFound("There is no teacher with that username. Ask them how it is spelled.", plain=True)
         return account
 
     def _new(self, username: str, password: str | None, role: Role, sso_token: str | None) -> StoredAccount:
@@ -220,7 +222,7 @@ class Accounts:
             if self._bearers.digest(identity) != stored.identity or age > _FRESH_SSO_SECONDS:
                 raise AccessDenied("That needs your own single sign-on token from the last 5 minutes. Sign in again.")
         elif not self._passwords.matches(stored.password_hash, password or ""):
-            raise AccessDenied("The password is wrong. Nothing was changed.")
+            raise AccessDenied("The password is wrong. Nothing was changed.", plain=True)
 
     def _set_password(self, account: Account, password: str, *, reset: bool) -> None:
         hashed, now = self._passwords.hash(password, account.username), self._now()

@@ -50,7 +50,7 @@ def require_owner(grant: Grant) -> Grant:
 
 def require_learner(grant: Grant, doing: str) -> Grant:
     if not is_learner(grant):
-        raise AccessDenied(f"Only the learner can {doing}, because it goes on record as their own word.")
+        raise AccessDenied(f"Only the learner can {doing}, because it goes on record as their own word.", plain=True)
     return grant
 
 

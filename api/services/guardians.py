@@ -75,7 +75,7 @@ class Codes:
 
 
 def _not_valid() -> AccessDenied:
-    return AccessDenied("That code is wrong, used or expired. Ask for a new one.")
+    return AccessDenied("That code is wrong, used or expired. Ask for a new one.", plain=True)
 
 
 class Guardians:
@@ -88,7 +88,7 @@ class Guardians:
         """A code for the learner to hand over. It replaces their last one."""
         learner_id = _learner_id(learner)
         if len(self.of(learner)) >= MAX_GUARDIANS:
-            raise Conflict(f"A learner can have {MAX_GUARDIANS} guardians. Remove one first.")
+            raise Conflict(f"A learner can have {MAX_GUARDIANS} guardians. Remove one first.", plain=True)
         return self._invitations.issue(learner_id)
 
     def cancel_invitation(self, learner: Account) -> None:
@@ -100,7 +100,7 @@ class Guardians:
             raise AccessDenied("Only a guardian's account can accept an invitation. Register one with that role.")
         learner_id = self._invitations.redeem(code)
         if not (learner := self._rows.pointed_at(BY_LEARNER, learner_id)):
-            raise AccessDenied("The account that gave this code has been deleted.")
+            raise AccessDenied("The account that gave this code has been deleted.", plain=True)
         link = Guardian(account_id=guardian.account_id, username=guardian.username, linked_at=self._clock())
         self._index.add(guardian.account_id, learner_id)
         self._rows.update(learner.account, lambda s: s.replace(guardians=(*_others(s, guardian.account_id), link)))

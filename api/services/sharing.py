@@ -66,7 +66,9 @@ class Sharing:
         if old.agent_id.startswith(f"{Role.TEACHER}:"):
             teacher = self._teacher(old.agent_id)
             if old.created_at < teacher.created_at:
-                raise NotFound("That teacher's account is gone, and someone else may have the name. Share anew.")
+                raise NotFound(
+                    "That teacher's account is gone, and someone else may have the name. Share anew.", plain=True
+                )
             self._make_way_for(teacher)
         return self.service.grants.renew(grant_id, expires_at=expires_at, as_narrowed=as_narrowed, grant=self.owner)
 
@@ -87,7 +89,7 @@ class Sharing:
     def _teacher(self, name: str) -> Account:
         account = self.accounts.find(name.removeprefix(f"{Role.TEACHER}:"))
         if account is None or account.role is not Role.TEACHER:
-            raise NotFound("There is no teacher with that username. Ask them how it is spelled.")
+            raise NotFound("There is no teacher with that username. Ask them how it is spelled.", plain=True)
         return account
 
     def given(self) -> list[Grant]:

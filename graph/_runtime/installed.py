@@ -99,7 +99,10 @@ TUTORS = _by_id(MATH_TUTOR, WRITING_COACH, *_installed())
 def tutor_named(name: str) -> Tutor:
     if tutor := TUTORS.get(name) or TUTORS.get(name.lower().replace("-", "_")):
         return tutor
-    raise InvalidInput(_BROKEN.get(name) or f"There is no tutor called {name!r}. Choose one of: {', '.join(TUTORS)}.")
+    raise InvalidInput(
+        _BROKEN.get(name) or f"There is no tutor called {{given}}. Choose one of: {', '.join(TUTORS)}.",
+        given=repr(name),
+    )
 
 
 def tutor_model(config: Config) -> BaseChatModel | None:

@@ -64,13 +64,13 @@ def check_id(value: object, name: str = "id") -> str:
 
 def check_code(value: str) -> str:
     if not _CODE.fullmatch(value):
-        raise InvalidInput(f"Use 1 to 64 letters, digits, '_' or '-', not {shorten(repr(value))}.")
+        raise InvalidInput("Use 1 to 64 letters, digits, '_' or '-', not {given}.", given=shorten(repr(value)))
     return value
 
 
 def check_count(value: object, name: str) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or value < 0:
-        raise InvalidInput(f"{name} must be a whole number, 0 or more, not {shorten(repr(value))}.")
+        raise InvalidInput(f"{name} must be a whole number, 0 or more, not {{given}}.", given=shorten(repr(value)))
     return value
 
 
@@ -91,12 +91,12 @@ def _explain(error: ValidationError) -> InvalidInput:
     fault = error.errors(include_url=False)[0]
     field = ".".join(part for part in fault["loc"] if isinstance(part, str)) or "value"
     if isinstance(cause := fault.get("ctx", {}).get("error"), InvalidInput):
-        return InvalidInput(f"Invalid {field}. {cause}")
+        return cause.after(f"Invalid {field}.")
     if fault["type"] == "missing":
         return InvalidInput(f"{error.title} needs a value for {field}.")
     if fault["type"] == "extra_forbidden":
-        return InvalidInput(f"{error.title} has no field {shorten(field)!r}. Check the spelling.")
-    return InvalidInput(f"Invalid {field} {shorten(repr(fault['input']))}. {fault['msg']}.")
+        return InvalidInput(f"{error.title} has no field {{given}}. Check the spelling.", given=repr(shorten(field)))
+    return InvalidInput(f"Invalid {field} {{given}}. {fault['msg']}.", given=shorten(repr(fault["input"])))
 
 
 class Value(BaseModel):

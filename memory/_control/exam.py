@@ -58,7 +58,8 @@ def installed_candidate(agent_id: str) -> Candidate:
         candidate: Candidate = found.load()
         return candidate
     raise InvalidInput(
-        f"The exam cannot run {agent_id!r}. Pass candidate=, a function that builds its graph on a service."
+        "The exam cannot run {given}. Pass candidate=, a function that builds its graph on a service.",
+        given=repr(agent_id),
     )
 
 
@@ -67,7 +68,10 @@ def load_case(gate: Gate, agent_id: str, episode_id: str) -> Case:
     conduct = gate.agents.conduct(agent_id, "episodes", episode_id)
     learner_id = gate.directory.learner_in(Partition(conduct.partition)) if conduct else None
     if learner_id is None:
-        raise NotFound(f"{agent_id} has no episode {episode_id!r}, or its learner has erased it. Choose another.")
+        raise NotFound(
+            f"{agent_id} has no episode {{given}}, or its learner has erased it. Choose another.",
+            given=repr(episode_id),
+        )
 
     def work(view: View) -> Case:
         grants = [g for g in load_grants(view) if g.agent_id == agent_id and g.revoked_at is None]

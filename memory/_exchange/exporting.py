@@ -183,7 +183,7 @@ class Exporter:
 def _known_format(name: str) -> str:
     known = _ALIASES.get(str(name).lower(), str(name).lower())
     if known not in EXTENSIONS:
-        raise InvalidInput(f"The format {name!r} is not known. Use one of: {', '.join(EXTENSIONS)}.")
+        raise InvalidInput(f"The format {{given}} is not known. Use one of: {', '.join(EXTENSIONS)}.", given=repr(name))
     return known
 
 
@@ -194,4 +194,6 @@ def _narrow_to_purpose(view: View) -> None:
     elif view.is_owner and view.purpose == TRANSFER:
         view.narrow("tutoring", include_inferred=True)
     elif view.is_owner and view.purpose != EVERYTHING:
-        raise InvalidInput(f"The purpose {view.purpose!r} is not known. Use {EVERYTHING}, {TRANSFER} or {COLLEGE}.")
+        raise InvalidInput(
+            f"The purpose {{given}} is not known. Use {EVERYTHING}, {TRANSFER} or {COLLEGE}.", given=repr(view.purpose)
+        )

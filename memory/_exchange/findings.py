@@ -55,7 +55,8 @@ def _decode_fields(node: object, terms: Mapping[str, Term], prefix: str) -> dict
     # A signature would still hold if a term were respelled as its IRI, and the field would then pass for absent.
     if unknown := [key for key in node if key not in fields and key != "id"]:
         raise InvalidInput(
-            f"A memory in the file has the field {shorten(unknown[0])!r}, which this release does not know."
+            "A memory in the file has the field {given}, which this release does not know.",
+            given=repr(shorten(unknown[0])),
         )
     return {fields[key][0]: _decode(value, fields[key][1], prefix) for key, value in node.items() if key != "id"}
 

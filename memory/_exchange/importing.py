@@ -66,7 +66,8 @@ class Trust:
     def require_no_failure(self) -> None:
         if self.check.status is ProofStatus.FAILED:
             raise InvalidInput(
-                f"The file's proof failed, so nothing was imported. {self.check.detail} Ask for a new copy."
+                f"The file's proof failed, so nothing was imported. {self.check.detail} Ask for a new copy.",
+                public="The file's proof failed, so nothing was imported. Ask for a new copy.",  # the detail quotes the file
             )
 
     def mark(self, found: Found) -> Found:

@@ -48,7 +48,9 @@ def maturity_named(name: object) -> Maturity:
     try:
         return Maturity(str(name).upper())
     except ValueError:
-        raise InvalidInput(f"The level {name!r} is not known. Use one of: {', '.join(Maturity)}.") from None
+        raise InvalidInput(
+            f"The level {{given}} is not known. Use one of: {', '.join(Maturity)}.", given=repr(name)
+        ) from None
 
 
 def capped(maturity: Maturity | None, statement: Statement) -> Statement:

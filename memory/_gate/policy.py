@@ -59,6 +59,7 @@ def require_writable(grant: Grant, purpose: str, statement: Statement) -> None:
     if lacking := why_not_writable(grant, purpose, statement):
         raise AccessDenied(
             f"The grant for {grant.agent_id} does not cover {lacking}. Use a grant that does.",
+            public=f"The grant for {grant.agent_id} does not cover that kind of memory. Use a grant that does.",
             breach=Breach.OUT_OF_SCOPE,
         )
 
@@ -99,7 +100,10 @@ def require_live(grant: Grant, now: datetime) -> None:
 def require_allowed(grant: Grant, purpose: str, *, write: bool) -> None:
     if grant.kind is not GrantKind.OWNER and purpose not in grant.scope.allowed_purposes:
         allowed = ", ".join(grant.scope.allowed_purposes)
-        raise AccessDenied(f"The grant for {grant.agent_id} is not for the purpose '{purpose}'. It allows: {allowed}.")
+        raise AccessDenied(
+            f"The grant for {grant.agent_id} is not for the purpose {{given}}. It allows: {allowed}.",
+            given=repr(purpose),
+        )
     if write and not grant.scope.can_write:
         raise AccessDenied(f"The grant for {grant.agent_id} is read-only. Use one whose scope has can_write.")
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._base.validation import Moment, Value
 from .._gate.row_layout import Documents, dump_row, parse_row
-from ..errors import Conflict, InvalidInput, PortableMemoryError
+from ..errors import Conflict, InvalidInput, NotSignedIn
 
 # ASCII only, so that no name looks like another.
 USERNAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.@+-]{0,63}$"
@@ -25,10 +25,6 @@ _TAKEN = {
     BY_LEARNER: "That name or record already has an account. Sign in to it, or choose another name.",
     BY_IDENTITY: "That single sign-on identity already has an account. Sign in with it.",
 }
-
-
-class NotSignedIn(PortableMemoryError):
-    """The password or token is missing, wrong or no longer valid."""
 
 
 class Role(StrEnum):
@@ -119,7 +115,7 @@ class AccountRows:
 
         def add(row: Row | None) -> Row:
             if row:
-                raise Conflict(_TAKEN[BY_LEARNER])
+                raise Conflict(_TAKEN[BY_LEARNER], plain=True)
             return dump_row(stored)
 
         add(self._documents.get(_ACCOUNTS, account.username.lower()))  # most refusals then write nothing
@@ -156,7 +152,7 @@ class AccountRows:
                 now - datetime.fromisoformat(row["at"]) < _CLAIM_HOLDS
                 or self.exactly(row["username"], row["account_id"])
             ):
-                raise Conflict(_TAKEN[kind])
+                raise Conflict(_TAKEN[kind], plain=True)
             return {"username": account.username, "account_id": account.account_id, "at": now.isoformat()}
 
         self._documents.change(kind, key, claim, tied_to=account.learner_id)

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 from .._base.validation import as_utc
 from .._gate.gate import Gate
-from ..errors import AccessDenied
-from .accounts import BY_IDENTITY, Account, AccountRows, NotSignedIn
+from ..errors import AccessDenied, NotSignedIn
+from .accounts import BY_IDENTITY, Account, AccountRows
 from .sso import Identity, OidcIssuer
 from .tokens import Tokens, bad_token, looks_like_ours
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx
 import jwt
 
-from ..errors import InvalidInput, PortableMemoryError
+from ..errors import InvalidInput, IssuerUnavailable
 from .tokens import bad_token
 
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
@@ -17,10 +17,6 @@ _KEYS_KEPT_SECONDS = 3_600
 # Anyone can send a token with an unknown key id, so that must not cause a request each time.
 _RETRY_SECONDS = 30
 _CLOCK_SKEW_SECONDS = 30
-
-
-class IssuerUnavailable(PortableMemoryError):
-    """The issuer's keys cannot be fetched."""
 
 
 class Identity(NamedTuple):

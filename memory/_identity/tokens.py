@@ -6,7 +6,8 @@ import jwt
 
 from .._base.keys import Keyring
 from .._base.validation import Clock, utc_now
-from .accounts import AccountRows, NotSignedIn, StoredAccount
+from ..errors import NotSignedIn
+from .accounts import AccountRows, StoredAccount
 
 _ALGORITHM = "HS256"
 _AUDIENCE = "portable-learner-memory"

@@ -107,7 +107,9 @@ def full_id(view: View, prefix: str) -> str:
     if not found:
         raise no_such_memory()
     if len(found) > 1 and prefix not in found:
-        raise InvalidInput(f"{len(found)} memories have an id that starts with {prefix!r}. Give more of the id.")
+        raise InvalidInput(
+            f"{len(found)} memories have an id that starts with {{given}}. Give more of the id.", given=repr(prefix)
+        )
     return min(found, key=len)
 
 

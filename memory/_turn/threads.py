@@ -36,7 +36,8 @@ def zone_named(name: str | None) -> ZoneInfo | None:
         return None if name is None or name == "" else ZoneInfo(name)
     except (KeyError, ValueError, TypeError, OSError):
         raise InvalidInput(
-            f'There is no time zone {shorten(repr(name))}. Give an IANA name, such as "America/Los_Angeles".'
+            'There is no time zone {given}. Give an IANA name, such as "America/Los_Angeles".',
+            given=shorten(repr(name)),
         ) from None
 
 

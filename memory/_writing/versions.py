@@ -11,6 +11,7 @@ from ..grants import GrantKind, is_report, vouches
 from ..schema import (
     DEFAULT_CONFIDENCE,
     MAX_REASON_LENGTH,
+    Cause,
     Change,
     MemoryItem,
     SourceType,
@@ -205,7 +206,7 @@ def _source_of_correction(transaction: Transaction, old: MemoryItem) -> SourceTy
 def _require_fit_for_an_agent(transaction: Transaction, new: Statement) -> None:
     """A correction must not be a way around what a new memory would have to pass."""
     if tombstones.is_buried(transaction, new):
-        raise AccessDenied(REJECTED_BEFORE)
+        raise AccessDenied(REJECTED_BEFORE, code=Cause.REJECTED_BEFORE)
     if why_held(new, vouched=vouches(transaction.grant)):
         raise InvalidInput("That wording is private or reads like an order, so only the learner can put it in.")
 

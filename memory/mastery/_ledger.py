@@ -208,7 +208,8 @@ class Mastery:
         if skill := self.skills.get(check_id(skill_id, "skill")):
             return skill
         raise InvalidInput(
-            f"The skill {skill_id!r} is not on the skill map. See service.mastery.skills, or set SKILL_MAP."
+            "The skill {given} is not on the skill map. See service.mastery.skills, or set SKILL_MAP.",
+            given=repr(skill_id),
         )
 
     def _skills_in(self, view: View) -> list[Skill]:

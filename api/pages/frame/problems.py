@@ -1,20 +1,16 @@
 """Errors, as a learner should read them. The library words its own for programmers."""
 
-import re
 from typing import NamedTuple
 
-from fastapi.exceptions import RequestValidationError
-from starlette.exceptions import HTTPException
-
-from api.http.errors import ApiError, as_api_error
-from learner_memory._identity.accounts import NotSignedIn
-from learner_memory._writing.writer import REJECTED_BEFORE
-from learner_memory.errors import AccessDenied, Conflict, InvalidInput, NotFound
+from api.http.errors import as_api_error
+from learner_memory import Cause, PortableMemoryError
+from learner_memory._base.error_table import ApiError
+from learner_memory.errors import AccessDenied, Conflict, InvalidInput, NotFound, NotSignedIn
 
 REFUSALS = (AccessDenied, ApiError, Conflict, InvalidInput, NotFound, NotSignedIn)
 """What a person can put right, so the form comes back with what they typed."""
 
-_PLAIN = {
+_BY_STATUS = {
     401: ("Please sign in", "You have been signed out. Sign in again."),
     403: ("You can’t do that here", "This account isn’t allowed to do that. Nothing was changed."),
     404: ("We can’t find that", "It may have been erased, or the link may be wrong."),
@@ -25,8 +21,10 @@ _PLAIN = {
     502: ("The tutor can’t answer", "The tutor can’t be reached just now. Try again in a moment."),
 }
 _OTHERWISE = ("Something went wrong", "It’s not your fault. Try again in a moment.")
-_JARGON = re.compile(r"\b(?:grants?|scopes?|ids?|tokens?|bytes|version \d+)\b|\w_\w|\(\)", re.IGNORECASE)
-_REWORDED = {REJECTED_BEFORE: "That was marked “not me” or erased before, so it was not saved."}
+_BY_CODE: dict[str | None, str] = {
+    Cause.REJECTED_BEFORE: "That was marked “not me” or erased before, so it was not saved.",
+    "stale_form": "That page was out of date, so nothing changed. Reload it and try again.",
+}
 
 
 class Problem(NamedTuple):
@@ -39,13 +37,13 @@ class Problem(NamedTuple):
 def as_problem(error: Exception) -> Problem:
     """An error's own message is kept where it is for people already."""
     told = as_api_error(error)
-    title, text = _PLAIN.get(told.status, _PLAIN[422] if told.status < 500 else _OTHERWISE)
-    ours = told.status < 429 and not isinstance(error, HTTPException | RequestValidationError)
-    if ours and not _JARGON.search(told.message):
-        text = _REWORDED.get(told.message, told.message)
+    title, text = _BY_STATUS.get(told.status, _BY_STATUS[422] if told.status < 500 else _OTHERWISE)
+    if isinstance(error, REFUSALS):
+        own_words = isinstance(error, PortableMemoryError) and error.plain
+        text = _BY_CODE.get(error.code) or (str(error) if own_words else text)
     status = 403 if told.status == 401 else told.status  # a 401 promises a scheme that browsers have no form for
     return Problem(status, title, text, {name: told.headers[name] for name in told.headers.keys() & {"Retry-After"}})
 
 
 def mistake(text: str) -> Problem:
-    return Problem(422, _PLAIN[422][0], text)
+    return Problem(422, _BY_STATUS[422][0], text)

@@ -22,13 +22,13 @@ def _record(
     learner: Annotated[str | None, Query(max_length=MAX_ID_LENGTH)] = None,
 ) -> Grant:
     if account.role not in (Role.LEARNER, Role.GUARDIAN):
-        raise AccessDenied("This page is for learners and their guardians.")
+        raise AccessDenied("This page is for learners and their guardians.", plain=True)
     if account.role is Role.GUARDIAN and learner is None:
-        raise AccessDenied("Choose a learner on the Family page first.")
+        raise AccessDenied("Choose a learner on the Family page first.", plain=True)
     try:
         grant = require_owner(grant_for(service, accounts, account, learner))
     except AccessDenied:
-        raise NotFound("That record isn’t linked to your account.") from None
+        raise NotFound("That record isn’t linked to your account.", plain=True) from None
     if account.role is Role.GUARDIAN:
         request.state.ward = grant.learner_id
     return grant

@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 from api.pages.frame.problems import as_problem
 from api.pages.frame.rendering import render
 from api.pages.frame.sessions import SIGN_IN, PageUser, came_from, check_csrf
-from learner_memory._identity.accounts import NotSignedIn
+from learner_memory.errors import NotSignedIn
 
 Text = Annotated[str, Form()]
 

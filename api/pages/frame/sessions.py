@@ -11,9 +11,9 @@ from fastapi import Depends, Request, Response
 from starlette.requests import HTTPConnection
 
 from api.http.dependencies import Limits
-from api.http.errors import ApiError
-from learner_memory._identity.accounts import Account, NotSignedIn, Role
-from learner_memory.errors import AccessDenied
+from learner_memory._base.error_table import ApiError
+from learner_memory._identity.accounts import Account, Role
+from learner_memory.errors import AccessDenied, NotSignedIn
 from learner_memory.service import parts_of
 
 HOME = "/app"
@@ -74,7 +74,7 @@ def only(role: Role, refusal: str) -> Callable[[Account], Account]:
 
     def check(account: PageUser) -> Account:
         if account.role is not role:
-            raise AccessDenied(refusal)
+            raise AccessDenied(refusal, plain=True)
         return account
 
     return check
@@ -128,4 +128,4 @@ async def check_csrf(request: Request) -> None:
     form = request.state.form = await request.form(max_part_size=request.app.state.settings.max_import_bytes)
     from_here = request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")
     if not (from_here and _holder(request) and is_signed(request, "csrf", _holder(request), form.get("csrf"))):
-        raise ApiError(403, "stale_form", "That page was out of date, so nothing changed. Reload it and try again.")
+        raise ApiError(403, "stale_form", "The form did not come from a page of this session.")

@@ -86,7 +86,9 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise InvalidInput(f"The file has the duplicate key {shorten(key)!r} in one object. Remove one of them.")
+        raise InvalidInput(
+            "The file has the duplicate key {given} in one object. Remove one of them.", given=repr(shorten(key))
+        )
     return fields
 
 

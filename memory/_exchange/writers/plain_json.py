@@ -47,7 +47,7 @@ def read_plain(document: dict[str, Any]) -> Reading:
         try:
             found.append(_read_memory(memory, exported_at))
         except InvalidInput as error:
-            raise InvalidInput(f"Memory {number} in the file is not valid. {error}") from None
+            raise error.after(f"Memory {number} in the file is not valid.") from None
     return Reading("JSON", found)
 
 

@@ -40,7 +40,7 @@ def parse_parts(model: type[Part], given: object, defaults: Mapping[str, Any]) -
             fresh = {"id" if model is Turn else "canvas_id": uuid.uuid4().hex}
             part = model(**{**fresh, **defaults, **{k: v for k, v in dict(fields).items() if v is not None}})
         except InvalidInput as error:
-            raise InvalidInput(f"{name.capitalize()} {number} is not valid. {error}") from None
+            raise error.after(f"{name.capitalize()} {number} is not valid.") from None
         limits = {"text": MAX_TURN_LENGTH, "content": MAX_TURN_LENGTH, "title": 200, "topic": 200}
         texts = {key: without_secrets(value, limits[key]) for key, value in part if key in limits and value}
         parts.append(part.model_copy(update=texts))

@@ -115,7 +115,9 @@ def _scored(view: View, ranked: Iterator[tuple[float, Stored]], limit: int) -> l
 def _span(time_range: object) -> timedelta:
     if found := re.fullmatch(r"([1-9]\d{0,4})d", time_range) if isinstance(time_range, str) else None:
         return timedelta(days=int(found[1]))
-    raise InvalidInput(f"The time range {time_range!r} is not known. Give a number of days: 1d, 7d, 30d or 90d.")
+    raise InvalidInput(
+        "The time range {given} is not known. Give a number of days: 1d, 7d, 30d or 90d.", given=repr(time_range)
+    )
 
 
 def temporal(view: View, time_range: str, limit: int) -> list[Episode]:

@@ -6,8 +6,8 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from learner_memory._identity.accounts import NotSignedIn
-from learner_memory._identity.sso import IssuerUnavailable, OidcIssuer
+from learner_memory._identity.sso import OidcIssuer
+from learner_memory.errors import IssuerUnavailable, NotSignedIn
 from tests.support.issuer import issuing
 
 

@@ -14,11 +14,11 @@ from fastapi.testclient import TestClient
 from starlette.testclient import WebSocketDenialResponse
 
 from api.http.dependencies import SUBPROTOCOL, User
-from api.http.errors import ApiError
 from api.http.monitoring import JsonFormatter
 from api.http.paging import Page, Paging
 from api.http.settings import ServerSettings
 from learner_memory import errors
+from learner_memory._base.error_table import ApiError
 from learner_memory.service import PortableMemoryService
 
 MARKER = "zanzibar"
