@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .schema import SourceType, Statement, effective_source
+from .schema import SOURCE_MARKS, SourceType, Statement, effective_source
 
 
 class Source(NamedTuple):
@@ -21,7 +21,7 @@ class Source(NamedTuple):
 
 
 SAID = Source(
-    mark="[U]",
+    mark=SOURCE_MARKS[SourceType.USER_DECLARED],
     label="the learner said it",
     phrase="{you} said",
     sentence="You said this.",
@@ -30,7 +30,7 @@ SAID = Source(
     exported_narrative="The learner said this. It was not assessed.",
 )
 ASSESSED = Source(
-    mark="[A]",
+    mark=SOURCE_MARKS[SourceType.ASSESSED],
     label="assessed",
     phrase="from {your} answers",
     sentence="This comes from an assessment.",
@@ -39,7 +39,7 @@ ASSESSED = Source(
     exported_narrative="This comes from checked answers, a teacher or an issuer.",
 )
 GUESSED = Source(
-    mark="[I]",
+    mark=SOURCE_MARKS[SourceType.MODEL_INFERRED],
     label="a tutor's guess",
     phrase="a tutor’s guess",
     sentence="This is a guess, so it may be wrong.",

@@ -120,6 +120,7 @@ class Cause(StrEnum):
         return self not in (Cause.SECRET, Cause.UNSUPPORTED, Cause.INVALID)
 
 
+SOURCE_MARKS = {SourceType.USER_DECLARED: "[U]", SourceType.ASSESSED: "[A]", SourceType.MODEL_INFERRED: "[I]"}
 DEFAULT_CONFIDENCE = {SourceType.USER_DECLARED: 0.9, SourceType.ASSESSED: 0.8, SourceType.MODEL_INFERRED: 0.5}
 
 

@@ -67,7 +67,7 @@ class Trust:
         if self.check.status is ProofStatus.FAILED:
             raise InvalidInput(
                 f"The file's proof failed, so nothing was imported. {self.check.detail} Ask for a new copy.",
-                public="The file's proof failed, so nothing was imported. Ask for a new copy.",  # the detail quotes the file
+                public="The file's proof failed, so nothing was imported. Ask for a new copy.",  # it quotes the file
             )
 
     def mark(self, found: Found) -> Found:
