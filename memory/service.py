@@ -377,13 +377,13 @@ class PortableMemoryService:
         progress: Progress | None = None,
     ) -> dict[str, Any]:
         """What the grant can see, as a signed Comprehensive Learner Record 2.0. `NotFound` when that is nothing."""
-        return self._parts.exporter.clr(learner_id, grant, purpose, progress)
+        return dict(self._parts.exporter.write("clr", learner_id, grant, purpose, progress))
 
     def export_caliper(
         self, learner_id: str | None = None, *, grant: Grant, purpose: str | None = None
     ) -> dict[str, Any]:
         """What the grant can see, as a Caliper 1.2 envelope. `NotFound` when that is nothing."""
-        return self._parts.exporter.caliper(learner_id, grant, purpose)
+        return dict(self._parts.exporter.write("caliper", learner_id, grant, purpose))
 
     def export(self, format: str, *, grant: Grant, purpose: str | None = None, progress: Progress | None = None) -> str:
         """A file's text in `clr`, `caliper`, `json`, `csv` or `turtle`."""

@@ -13,6 +13,7 @@ from api.pages.frame.rendering import render
 from api.pages.frame.routing import Text, page_router
 from api.pages.frame.sessions import PageLearner
 from api.routes.transfer import Format, download
+from learner_memory._exchange.writers import FORMATS
 from learner_memory.errors import NotFound, SeveralPeople
 
 router = page_router()
@@ -26,7 +27,7 @@ def export_page(request: Request, service: Service, grant: Record, purpose: Purp
         items = service.preview_export(grant=grant, purpose=purpose) if purpose else []
     except NotFound:
         items = []
-    return render(request, "export.html", purpose=purpose, items=items)
+    return render(request, "export.html", purpose=purpose, items=items, formats=FORMATS)
 
 
 @router.post("/export")

@@ -1,22 +1,25 @@
 """Taking a record out, and bringing one in."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from api.http.callers import LearnerId
 from api.http.dependencies import RecordGrant, Service
 from learner_memory._base.error_table import ApiError
-from learner_memory._exchange.exporting import COLLEGE, EVERYTHING, EXTENSIONS, TRANSFER
+from learner_memory._exchange.exporting import COLLEGE, EVERYTHING, TRANSFER
 from learner_memory._exchange.importing import ImportReport
+from learner_memory._exchange.writers import FORMATS
 from learner_memory.errors import InvalidInput, SeveralPeople
 from learner_memory.grants import Grant
 
 router = APIRouter(tags=["transfer"])
 
-Format = Literal["clr", "caliper", "json", "csv", "turtle"]
+if TYPE_CHECKING:
+    Format = str
+else:
+    Format = Literal[*FORMATS]
 
-_MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "ttl": "text/turtle"}
 _FILE = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}, "required": True}
 _PEOPLE_SHOWN = 100
 
@@ -24,7 +27,7 @@ _PEOPLE_SHOWN = 100
 @router.get(
     "/export",
     response_class=Response,
-    responses={200: {"description": "The file.", "content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
+    responses={200: {"description": "The file.", "content": {kind.media_type: {} for kind in FORMATS.values()}}},
 )
 def export(
     service: Service,
@@ -39,10 +42,10 @@ def export(
 
 
 def download(service: Service, grant: Grant, format: Format, purpose: str | None) -> Response:
-    extension = EXTENSIONS[format]
+    extension = FORMATS[format].extension
     return Response(
         service.export(format, grant=grant, purpose=purpose),
-        media_type=_MEDIA_TYPES[extension],
+        media_type=FORMATS[format].media_type,
         headers={"Content-Disposition": f'attachment; filename="learner-record-{format}.{extension}"'},
     )
 

@@ -1,1 +1,1 @@
-"""Export and import. A format that we write is a module in `writers/`, and one that we read is in `readers/`."""
+"""Export and import. The formats that we write are in `writers/`, and those that we read are in `readers/`."""

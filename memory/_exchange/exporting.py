@@ -19,19 +19,15 @@ from .._recall.entity_graph import entity_graph
 from ..errors import AccessDenied, InvalidInput, NotFound, StorageError
 from ..grants import Grant, GrantKind
 from ..schema import MemoryItem, SourceType, Status, effective_source
+from .contents import Snapshot
 from .proofs import Signer, sign_clr
-from .snapshot import Snapshot
-from .writers.caliper import to_caliper
-from .writers.clr import to_clr
-from .writers.plain_json import to_plain
-from .writers.spreadsheet import to_csv
-from .writers.turtle import to_turtle
+from .writers import FORMATS
+from .writers.turtle import LearnerGraph
 
 _LINK_SECONDS = 900
 _THE_BUCKET = "the bucket that S3_BUCKET names"
 T = TypeVar("T")
 
-EXTENSIONS = {"clr": "json", "caliper": "json", "json": "json", "csv": "csv", "turtle": "ttl"}
 EVERYTHING, TRANSFER, COLLEGE = "everything", "transfer", "college_application"
 _ALIASES = {"rdf": "turtle", "ttl": "turtle"}
 _ORDER = (SourceType.USER_DECLARED, SourceType.ASSESSED, SourceType.MODEL_INFERRED)
@@ -98,28 +94,19 @@ class Exporter:
         self._signer = signer
         self.store = store
 
-    def clr(
-        self, learner_id: str | None, grant: Grant, purpose: str | None, progress: Progress | None
-    ) -> dict[str, Any]:
+    def write(
+        self, name: str, learner_id: str | None, grant: Grant, purpose: str | None, progress: Progress | None = None
+    ) -> Any:
+        """What the format's writer returns: text, or JSON."""
+        chosen = FORMATS[name]
+        collect = self._graph if chosen.of_graph else self._snapshot
+        document: Any = chosen.write(self._read(name, learner_id, grant, purpose, collect))
         # Signed after the read, so that the learner's record is not held meanwhile.
-        return sign_clr(to_clr(self._read("clr", learner_id, grant, purpose, self._snapshot)), self._signer, progress)
-
-    def caliper(self, learner_id: str | None, grant: Grant, purpose: str | None) -> dict[str, Any]:
-        return to_caliper(self._read("caliper", learner_id, grant, purpose, self._snapshot))
+        return sign_clr(document, self._signer, progress) if chosen.signed else document
 
     def text(self, format_name: str, grant: Grant, purpose: str | None, progress: Progress | None) -> str:
-        match name := _known_format(format_name):
-            case "turtle":
-                return self._read(name, None, grant, purpose, self._turtle)
-            case "csv":
-                return to_csv(self._read(name, None, grant, purpose, self._snapshot))
-            case "clr":
-                document = self.clr(None, grant, purpose, progress)
-            case "caliper":
-                document = self.caliper(None, grant, purpose)
-            case _:
-                document = to_plain(self._read(name, None, grant, purpose, self._snapshot))
-        return json.dumps(document, ensure_ascii=False, indent=1 if name == "json" else None) + "\n"
+        document = self.write(_known_format(format_name), None, grant, purpose, progress)
+        return document if isinstance(document, str) else json.dumps(document, ensure_ascii=False) + "\n"
 
     def preview(self, grant: Grant, purpose: str | None) -> list[MemoryItem]:
         snapshot = self._read(None, None, grant, purpose, self._snapshot)
@@ -128,7 +115,8 @@ class Exporter:
     def save(self, format_name: str, grant: Grant) -> str:
         """Returns a private file's path, or a link that lasts a short while."""
         text, name = self.text(format_name, grant, None, None), _known_format(format_name)
-        return self.store.save(self._gate.directory.partition(grant.learner_id).name, name, EXTENSIONS[name], text)
+        owner = self._gate.directory.partition(grant.learner_id).name
+        return self.store.save(owner, name, FORMATS[name].extension, text)
 
     def discard(self, partition: Partition) -> None:
         """Removes what `save` wrote for this learner."""
@@ -170,11 +158,11 @@ class Exporter:
             histories=view.release_histories(item.memory_id for item in items),
         )
 
-    def _turtle(self, view: View) -> str:
+    def _graph(self, view: View) -> LearnerGraph:
         graph = entity_graph(view)
         if not view.event.returned:
             raise NotFound("There is nothing to export: this grant sees no people, places or properties.")
-        return to_turtle(graph, self._learner_urn(view))
+        return LearnerGraph(graph, self._learner_urn(view))
 
     def _learner_urn(self, view: View) -> str:
         return self._gate.keyring.urn("export-learner", view.grant.learner_id)
@@ -182,8 +170,8 @@ class Exporter:
 
 def _known_format(name: str) -> str:
     known = _ALIASES.get(str(name).lower(), str(name).lower())
-    if known not in EXTENSIONS:
-        raise InvalidInput(f"The format {{given}} is not known. Use one of: {', '.join(EXTENSIONS)}.", given=repr(name))
+    if known not in FORMATS:
+        raise InvalidInput(f"The format {{given}} is not known. Use one of: {', '.join(FORMATS)}.", given=repr(name))
     return known
 
 

@@ -15,7 +15,7 @@ from .._writing.writer import Writer
 from ..errors import InvalidInput, SeveralPeople
 from ..grants import Grant
 from ..schema import MemoryItem, Statement, Status, Verification
-from .findings import Found, Reading
+from .contents import Found, Reading
 from .placing import Adopter, Outcome
 from .proofs import ProofStatus, Verdict, verify
 from .readers import read
@@ -236,13 +236,9 @@ def _about(reading: Reading, person: str | None) -> list[Found]:
         if len(people) > 1:
             raise SeveralPeople(people)
         return reading.found
-    wanted = [key for key in people if key == person] or [
-        k for k, name in people.items() if name.casefold() == person.casefold()
-    ]
+    if not people:
+        raise InvalidInput("The file names nobody. Leave the person out.")
+    wanted = [person] if person in people else [k for k, name in people.items() if name.casefold() == person.casefold()]
     if len(wanted) != 1:
-        raise (
-            SeveralPeople(people, unknown=person)
-            if people
-            else InvalidInput("The file names nobody. Leave the person out.")
-        )
+        raise SeveralPeople(people, unknown=person)
     return [found for found in reading.found if found.person == wanted[0] or (not found.person and len(people) == 1)]

@@ -11,7 +11,7 @@ from .._writing.validate import ORDERS, validate
 from .._writing.writer import Heard, Writer, merge, supersede
 from ..errors import AccessDenied, InvalidInput
 from ..schema import MAX_REASON_LENGTH, Action, Change, MemoryItem, Status, Verification, is_guess, statement_of
-from .findings import Found
+from .contents import Found
 
 _RECEIPTS = "imported"
 _LINKS = ("supersedes", "superseded_by", "conflicts_with")

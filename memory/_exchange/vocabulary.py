@@ -1,7 +1,4 @@
-"""The one table that names every field of a memory in every format, and plain words for a standard's reader.
-
-To invert it, look a term up in the table, undo its encoding, and leave absent fields at their defaults.
-"""
+"""The one table that names every field of a memory in every format, and plain words for a standard's reader."""
 
 import json
 from collections.abc import Mapping
@@ -10,10 +7,13 @@ from typing import Any, NamedTuple
 
 from .._base.validation import shorten
 from .._sources import source_of
+from ..errors import InvalidInput
 from ..schema import MemoryItem, Status
 
 NAMESPACE = "urn:portable-learner-memory:v1:"
 MAX_TITLE_CONTENT = 80
+UNKNOWN_LEARNER = "imported"
+"""Exports hold no learner id. The importer puts in the real one."""
 
 
 class Encoding(Enum):
@@ -97,6 +97,42 @@ def _encode(value: Any, encoding: Encoding, prefix: str) -> Any:
             return json.dumps(value, ensure_ascii=True, separators=(",", ":"))
         case Encoding.EVIDENCE_LIST:
             return [_encode_fields(evidence, EVIDENCE_TERMS, prefix) for evidence in value]
+
+
+def decode_version(node: object, *, prefix: str = "") -> MemoryItem:
+    """The inverse of `encode_version`."""
+    return MemoryItem(**_decode_fields(node, VERSION_TERMS, prefix), learner_id=UNKNOWN_LEARNER)
+
+
+def _decode_fields(node: object, terms: Mapping[str, Term], prefix: str) -> dict[str, Any]:
+    if not isinstance(node, dict):
+        raise InvalidInput("A memory in the file is not a JSON object.")
+    fields = {prefix + term.name: (field, term.encoding) for field, term in terms.items()}
+    # A signature would still hold if a term were respelled as its IRI, and the field would then pass for absent.
+    if unknown := [key for key in node if key not in fields and key != "id"]:
+        raise InvalidInput(
+            "A memory in the file has the field {given}, which this release does not know.",
+            given=repr(shorten(unknown[0])),
+        )
+    return {fields[key][0]: _decode(value, fields[key][1], prefix) for key, value in node.items() if key != "id"}
+
+
+def _decode(value: Any, encoding: Encoding, prefix: str) -> Any:
+    if encoding is Encoding.EVIDENCE_LIST and isinstance(value, list):
+        return [_decode_fields(evidence, EVIDENCE_TERMS, prefix) for evidence in value]
+    if encoding is Encoding.JSON_TEXT:
+        try:
+            return json.loads(value)
+        except (TypeError, ValueError, RecursionError):
+            raise InvalidInput("A memory's metadata in the file is not JSON.") from None
+    return value
+
+
+def as_list(value: Any) -> list[Any]:
+    """JSON-LD lets one value stand for a list of one, and null for none."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def title(item: MemoryItem) -> str:

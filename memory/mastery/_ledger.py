@@ -51,11 +51,11 @@ class Sightings(Value):
     memory_id: str | None = None
 
 
-def note(
-    transaction: Transaction, writer: Writer, wording: str, subject: str, example: str, occurrence: str, at: datetime
+def _note_sighting(
+    transaction: Transaction, writer: Writer, wording: str, subject: str, example: str, occurrence: str
 ) -> Decision | None:
     quote = "(private)" if is_sensitive(example) else example[:200]
-    seen = Evidence(quote=quote, at=at, source_type=SourceType.MODEL_INFERRED, message_id=occurrence)
+    seen = Evidence(quote=quote, at=transaction.now, source_type=SourceType.MODEL_INFERRED, message_id=occurrence)
     guess = {"category": Category.MASTERY, "source_type": SourceType.MODEL_INFERRED, "confidence": _CONFIDENCE}
     statement = validate(Statement(content=wording, subject=subject, evidence=[seen], **guess))
     require_writable(transaction.grant, transaction.purpose, statement)
@@ -75,7 +75,7 @@ def note(
     return decision if decision and decision.action is not Action.UNCHANGED else None
 
 
-def withdraw(transaction: Transaction, occurrence: str) -> None:
+def _withdraw_sighting(transaction: Transaction, occurrence: str) -> None:
     """A voided attempt shows nothing."""
     for key, row in transaction.rows(SIGHTINGS).items():
         sightings = parse_row(Sightings, row)
@@ -94,7 +94,7 @@ def withdraw(transaction: Transaction, occurrence: str) -> None:
                 transaction.revise(entry.item.memory_id, Change.CORRECTED, reason, evidence=left)
 
 
-class AttemptBook:
+class AttemptsBySkill:
     sections = (ATTEMPTS,)
 
     def __init__(self) -> None:
@@ -130,7 +130,11 @@ class Mastery:
         attempt_id: str | None = None,
         at: datetime | None = None,
     ) -> RecordedAttempt:
-        """Stores it and updates the skill's assessed memory. The same `attempt_id` again changes nothing."""
+        """Stores one checked answer at `skill`, an id on the skill map, and updates the skill's assessed memory.
+
+        `problem` and `answer` are its evidence. A `hinted` one counts for less. `at` is when, by default now.
+        The same `attempt_id` again changes nothing.
+        """
         name = uuid.uuid4().hex if attempt_id is None else check_id(attempt_id, "attempt id")
 
         def work(transaction: Transaction) -> RecordedAttempt:
@@ -159,7 +163,7 @@ class Mastery:
         return self._gate.write(grant, "attempt", work)
 
     def void_attempt(self, attempt_id: str, *, grant: Grant, reason: str = "It was marked wrongly.") -> RecordedAttempt:
-        """For a person, not a tutor. The estimate becomes what it would have been without the attempt."""
+        """Stops an attempt from counting, keeps the `reason`, and estimates again. A tutor's `grant` may not."""
 
         def work(transaction: Transaction) -> RecordedAttempt:
             row = transaction.row(ATTEMPTS, check_id(attempt_id, "attempt id"))
@@ -172,14 +176,14 @@ class Mastery:
                 return attempt
             attempt = attempt.replace(voided=redact(clean_text(reason, name="reason", limit=MAX_REASON_LENGTH)))
             self._store(transaction, attempt, "An answer was voided, so this was worked out again.")
-            withdraw(transaction, attempt_id)
+            _withdraw_sighting(transaction, attempt_id)
             transaction.note_intervention(attempt.marked_by, attempt_id)
             return attempt
 
         return self._gate.write(grant, "void", work)
 
     def estimates(self, *, grant: Grant) -> list[Estimate]:
-        """One for each skill that has attempts, most basic first."""
+        """One estimate for each skill that has attempts and that `grant` may see, most basic first."""
 
         def work(view: View) -> list[Estimate]:
             found = (self._estimate(view, skill) for skill in self._skills_in(view) if _sees(view, skill.subject))
@@ -192,10 +196,13 @@ class Mastery:
     def note_pattern(
         self, wording: str, *, subject: str, example: str, occurrence_id: str, grant: Grant
     ) -> Decision | None:
-        """Call it at each sighting of an error. For an attempt's error, `occurrence_id` is the attempt's id."""
+        """Notes one sighting of an error in `subject`. From the second, `wording` is remembered as a guess.
+
+        `example` is the work that shows it. For an attempt's error, `occurrence_id` is the attempt's id.
+        """
         example = clean_text(example, name="example", limit=2_000)
         return self._gate.write(
-            grant, "pattern", lambda t: note(t, self._writer, wording, subject, example, occurrence_id, t.now)
+            grant, "pattern", lambda t: _note_sighting(t, self._writer, wording, subject, example, occurrence_id)
         )
 
     def _over_time(self, found: Estimate, last: int) -> list[tuple[RecordedAttempt, float | None]]:
@@ -214,7 +221,7 @@ class Mastery:
 
     def _skills_in(self, view: View) -> list[Skill]:
         """The map's skills, then any that an earlier map had and this learner has attempts at."""
-        by_skill = view.mirror(AttemptBook).by_skill
+        by_skill = view.mirror(AttemptsBySkill).by_skill
         dropped = [
             next(iter(rows.values()))[1]
             for name, rows in sorted(by_skill.items())
@@ -224,7 +231,7 @@ class Mastery:
 
     def _estimate(self, view: View, skill: Skill, staged: tuple[int, RecordedAttempt] | None = None) -> Estimate | None:
         rows = {
-            **view.mirror(AttemptBook).by_skill.get(skill.id, {}),
+            **view.mirror(AttemptsBySkill).by_skill.get(skill.id, {}),
             **({staged[1].attempt_id: staged} if staged else {}),
         }
         attempts = [
@@ -233,7 +240,7 @@ class Mastery:
         return estimate(self._model, skill, attempts, view.now) if attempts else None
 
     def _store(self, transaction: Transaction, attempt: RecordedAttempt, reason: str) -> None:
-        rows = transaction.mirror(AttemptBook).by_skill.get(attempt.skill, {})
+        rows = transaction.mirror(AttemptsBySkill).by_skill.get(attempt.skill, {})
         order = rows[attempt.attempt_id][0] if attempt.attempt_id in rows else len(rows)
         transaction.put((ATTEMPTS,), attempt.attempt_id, {"order": order, "attempt": dump_row(attempt)})
         skill = next(skill for skill in self._skills_in(transaction) if skill.id == attempt.skill)

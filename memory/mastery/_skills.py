@@ -69,8 +69,8 @@ DEFAULT_SKILLS = tuple(
 )
 
 
-def read_skills(text: str, *, named_json: bool) -> list[Skill]:
-    if named_json or text.lstrip().startswith(("{", "[")):
+def read_skills(text: str) -> list[Skill]:
+    if text.lstrip().startswith(("{", "[")):
         entries = _from_json(text)
     else:
         entries = {f"Line {line}": dict(row) for line, row in read_rows(text, _HEADINGS, _REQUIRED_COLUMNS)}
@@ -165,7 +165,7 @@ class SkillMap:
         """Reads CSV or JSON at `path`, with id, subject and prerequisites, and optionally name and standard."""
         text = read_text(path)
         try:
-            return cls(read_skills(text, named_json=Path(path).suffix.lower() == ".json"))
+            return cls(read_skills(text))
         except InvalidInput as error:
             raise InvalidInput(f"{path}: {error}") from None
 

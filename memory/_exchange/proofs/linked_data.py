@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from ..vocabulary import NAMESPACE
+from ..vocabulary import NAMESPACE, as_list
 from ..writers.clr import MEMORY_CONTEXT
 from .canonical import PLAIN_IRI, RDF, TYPE, XSD, Dataset, literal
 from .shape import CLR
-from .verdict import Failed, Unchecked, as_list, quoted
+from .verdict import Failed, Unchecked, quoted
 
 # openbadgeslib answers for this URL with a later revision, under which genuine signatures would fail.
 _UNVERSIONED_BADGE_CONTEXT = "https://purl.imsglobal.org/spec/ob/v3p0/context.json"

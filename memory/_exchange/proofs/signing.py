@@ -6,13 +6,14 @@ import json
 from typing import Any
 
 import base58
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa, utils
-from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from jwt import get_algorithm_by_name
+from jwt.utils import base64url_encode
 
+from ..._base.validation import Progress
 from ...errors import InvalidInput
 from .shape import WrongShape, signed_bytes
-from .verdict import Failed, Progress, Unchecked, quoted
+from .verdict import Failed, Unchecked, quoted
 
 PublicKey = ed25519.Ed25519PublicKey | ec.EllipticCurvePublicKey | rsa.RSAPublicKey
 
@@ -58,10 +59,6 @@ def from_base64url(text: str) -> bytes:
     return base64.b64decode(text + "=" * (-len(text) % 4), altchars="-_", validate=True)
 
 
-def _to_base64url(data: bytes) -> str:
-    return base64.urlsafe_b64encode(data).decode().rstrip("=")
-
-
 def key_did(identifier: object) -> str | None:
     """The DID without its fragment, if it is of a kind that spells out its own key."""
     if isinstance(identifier, str) and identifier.startswith(("did:key:", "did:jwk:")):
@@ -104,37 +101,24 @@ def key_of_jwk(jwk: Any) -> PublicKey:
 
 def thumbprint_uri(key: PublicKey) -> str:
     """RFC 9278. Made from the key and not from its JWK, so that one key has one name however it is spelled."""
-
-    def text(number: int, size: int = 0) -> str:
-        return _to_base64url(number.to_bytes(size or (number.bit_length() + 7) // 8))
-
-    if isinstance(key, rsa.RSAPublicKey):
-        members = {"e": text(key.public_numbers().e), "kty": "RSA", "n": text(key.public_numbers().n)}
-    elif isinstance(key, ec.EllipticCurvePublicKey):
-        point = key.public_numbers()
-        members = {"crv": "P-256", "kty": "EC", "x": text(point.x, 32), "y": text(point.y, 32)}
-    else:
-        members = {"crv": "Ed25519", "kty": "OKP", "x": _to_base64url(key.public_bytes_raw())}
+    jwk = get_algorithm_by_name(_algorithms(key)[0]).to_jwk(key, as_dict=True)
+    members = {name: jwk[name] for name in ("crv", "e", "kty", "n", "x", "y") if name in jwk}
     digest = hashlib.sha256(json.dumps(members, separators=(",", ":")).encode()).digest()
-    return f"urn:ietf:params:oauth:jwk-thumbprint:sha-256:{_to_base64url(digest)}"
+    return f"urn:ietf:params:oauth:jwk-thumbprint:sha-256:{base64url_encode(digest).decode()}"
 
 
 def check_signature(key: PublicKey, algorithm: str, signature: bytes, message: bytes) -> None:
     """`algorithm` is a JOSE name."""
-    try:
-        if isinstance(key, ed25519.Ed25519PublicKey) and algorithm in ("EdDSA", "Ed25519"):
-            key.verify(signature, message)
-        elif isinstance(key, rsa.RSAPublicKey) and algorithm == "RS256":
-            key.verify(signature, message, padding.PKCS1v15(), SHA256())
-        elif isinstance(key, ec.EllipticCurvePublicKey) and algorithm == "ES256":
-            if len(signature) != 64:
-                raise InvalidSignature
-            pair = utils.encode_dss_signature(int.from_bytes(signature[:32]), int.from_bytes(signature[32:]))
-            key.verify(pair, message, ec.ECDSA(SHA256()))
-        else:
-            raise Failed(f"Its key cannot make {algorithm} signatures.")
-    except InvalidSignature:
-        raise Failed("The signature does not match: the credential or its proof changed after signing.") from None
+    if algorithm not in _algorithms(key):
+        raise Failed(f"Its key cannot make {algorithm} signatures.")
+    if not get_algorithm_by_name(_algorithms(key)[0]).verify(message, key, signature):
+        raise Failed("The signature does not match: the credential or its proof changed after signing.")
+
+
+def _algorithms(key: PublicKey) -> tuple[str, ...]:
+    if isinstance(key, ed25519.Ed25519PublicKey):
+        return ("EdDSA", "Ed25519")
+    return ("RS256",) if isinstance(key, rsa.RSAPublicKey) else ("ES256",)
 
 
 def issuer_did(credential: dict[str, Any]) -> str | None:

@@ -1,15 +1,14 @@
 """What checking a credential can find, and whether it is within its dates."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
 from ..._base.validation import shorten
+from ..vocabulary import as_list
 
-Progress = Callable[[int, int], None]
-"""Called with the number of credentials done and their total."""
 CLOCK_SKEW = timedelta(days=1)
 _STARTS = ("validFrom", "issuanceDate", "nbf")
 _ENDS = ("validUntil", "expirationDate", "exp", "expires")
@@ -47,13 +46,6 @@ class Unchecked(Exception):
 def quoted(value: object) -> str:
     """A stranger's value, made short and safe to print."""
     return shorten(repr(value), 100)
-
-
-def as_list(value: Any) -> list[Any]:
-    """JSON-LD lets one value stand for a list of one, and null for none."""
-    if value is None:
-        return []
-    return value if isinstance(value, list) else [value]
 
 
 def lapse(nodes: list[Any], now: datetime) -> str | None:

@@ -8,8 +8,8 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import unquote
 
-from ..._base.validation import as_utc
-from ..vocabulary import NAMESPACE
+from ..._base.validation import Progress, as_utc
+from ..vocabulary import NAMESPACE, as_list
 from .linked_data import Expander, canonical_json, objects, require_plain_spelling
 from .shape import WrongShape, signed_bytes, without
 from .signing import (
@@ -25,7 +25,7 @@ from .signing import (
     thumbprint_uri,
     wrong_signer,
 )
-from .verdict import Failed, Progress, ProofStatus, Unchecked, Verdict, as_list, lapse, quoted
+from .verdict import Failed, ProofStatus, Unchecked, Verdict, lapse, quoted
 
 JCS_SUITE = "eddsa-jcs-2022"
 MAX_PROOFS = 8

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from ...errors import InvalidInput
-from ..findings import Reading
+from ..contents import Reading
 from ..writers.plain_json import read_plain
 from .caliper import is_caliper, read_caliper
 from .credentials import is_credential_file, read_credentials

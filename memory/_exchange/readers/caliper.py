@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from ..._base.calendar_words import MONTHS
 from ...errors import InvalidInput
 from ...schema import MAX_QUOTE_LENGTH, Category, Evidence, MemoryItem, SourceType, Statement
-from ..findings import Found, Reading, decode_version, from_versions
-from ..vocabulary import NAMESPACE
+from ..contents import Found, People, Reading, from_versions
+from ..vocabulary import NAMESPACE, as_list, decode_version
 from .json_values import (
     Node,
     id_of,
     keyword_of,
-    listed,
     moment_of,
     node_of,
     nodes,
@@ -23,7 +23,6 @@ from .json_values import (
     text_of,
     types_of,
 )
-from .people import People
 
 SCORE_TYPES = ("Score", "Result")
 
@@ -32,11 +31,6 @@ _GRADING_EVENTS = ("GradeEvent", "AssessedEvent", "OutcomeEvent")
 _GRADING_ACTIONS = ("Graded", "Assessed")
 _WITHDRAWING_ACTIONS = ("Deleted", "Removed", "Reset")
 _MARKS = (("scoreGiven", "maxScore"), ("resultScore", "maxResultScore"))
-# Not strftime's, which follow the locale: the same file must give the same words.
-_MONTHS = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
 _LEARNER = f"{NAMESPACE}learner"
 _CONTEXT = re.compile(r"imsglobal\.org/ctx/caliper/v1(?:p(\d))?")
 
@@ -80,15 +74,11 @@ class Entities:
 
 def score_in(event: Node, entities: Entities) -> Node:
     kind, action = kind_of(event), text_of(event.get("action")).rpartition("#")[2]
-    named = f"{'An' if kind[0] in 'AEIOU' else 'A'} {kind}" if kind else "An untyped event"
     candidates = (entities.resolve(event.get(role)) for role in ("generated", "object"))
     score = next(filter(_is_score, candidates), None)
-    if score is None:
-        raise InvalidInput(f"{named} holds no score.")
-    if kind in _GRADING_EVENTS and action not in _GRADING_ACTIONS:
-        raise InvalidInput(f"{named} has an action other than Graded.")
-    if action in _WITHDRAWING_ACTIONS:
-        raise InvalidInput(f"{named} takes a score back, and gives none.")
+    withdrawn = action in _WITHDRAWING_ACTIONS or (kind in _GRADING_EVENTS and action not in _GRADING_ACTIONS)
+    if score is None or withdrawn:
+        raise InvalidInput(f"An event gives no score ({kind or 'untyped'}).")
     return score
 
 
@@ -103,7 +93,7 @@ def read_score(score: Node, event: Node, sensor: object, entities: Entities, now
     at = moment_of(score.get("dateCreated"), event.get("eventTime"))
     content = f"Scored {given:.10g}" + (f" of {top:.10g}" if top else "") + f" on {_title(work, entities)}"
     if at:
-        content += f" on {at.day} {_MONTHS[at.month - 1]} {at.year}"
+        content += f" on {at.day} {MONTHS[at.month - 1]} {at.year}"
     vouchers = map(entities.resolve, (event.get("edApp"), sensor, score.get("scoredBy")))
     issuer = next(filter(None, (text_of(each.get("name")) or text_of(id_of(each)) for each in vouchers)), None)
     quote = text_of(score.get("comment"), MAX_QUOTE_LENGTH) or text_of(content, MAX_QUOTE_LENGTH)
@@ -139,10 +129,8 @@ def _learner_and_work(score: Node, event: Node, entities: Entities) -> tuple[str
             work = work or target
         if kind_of(actor) in ("Person", "") and id_of(actor) != id_of(score.get("scoredBy")):
             learner = learner or actor
-    if kind_of(learner) not in ("Person", "Agent", ""):
-        raise InvalidInput("A score is for a group or a thing, not for one learner.")
-    if not (person := entities.person(learner)):
-        raise InvalidInput("A score does not say whose attempt it is for.")
+    if kind_of(learner) not in ("Person", "Agent", "") or not (person := entities.person(learner)):
+        raise InvalidInput("A score does not say whose attempt it is for, or is for a group.")
     return person, work
 
 
@@ -154,14 +142,10 @@ def _marks(score: Node, work: Node) -> tuple[float, float | None]:
     if maximum is None and fields[0] == "scoreGiven":  # a result may be on another scale than the work
         maximum = work.get("maxScore")
     given, top = number_of(score[fields[0]]), number_of(maximum)
-    if given is None:
-        raise InvalidInput("A score is not a number.")
-    if maximum is not None and (top is None or top <= 0):
-        raise InvalidInput("A score's maximum is not a number above zero.")
-    if given < 0:
-        raise InvalidInput("A score is negative.")
-    if top is not None and given > top:
-        raise InvalidInput("A score is over its maximum.")
+    if given is None or given < 0:
+        raise InvalidInput("A score is negative, or not a number.")
+    if maximum is not None and (not top or given > top):
+        raise InvalidInput("A score is over its maximum, or the maximum is not a number above zero.")
     return given, top
 
 
@@ -176,8 +160,8 @@ def _title(work: Node, entities: Entities) -> str:
 
 def _topics(work: Node, event: Node, entities: Entities) -> Iterator[object]:
     yield work.get("name")
-    yield from listed(work.get("keywords"))[:20]
-    for related in (*listed(work.get("learningObjectives"))[:20], work.get("isPartOf"), event.get("group")):
+    yield from as_list(work.get("keywords"))[:20]
+    for related in (*as_list(work.get("learningObjectives"))[:20], work.get("isPartOf"), event.get("group")):
         yield entities.resolve(related).get("name")
 
 
@@ -194,7 +178,7 @@ def _is_event(entry: Node) -> bool:
 
 
 def _version(entry: Node) -> str:
-    for context in (entry.get("dataVersion"), *listed(entry.get("@context"))):
+    for context in (entry.get("dataVersion"), *as_list(entry.get("@context"))):
         if isinstance(context, str) and (found := _CONTEXT.search(context)):
             return f"1.{found[1] or 0}"
     return ""
@@ -220,10 +204,8 @@ def read_caliper(entries: list[Any], now: datetime) -> Reading:
                 event, score = item, score_in(item, entities)
             elif kind_of(item) in SCORE_TYPES and id_of(item) not in in_events:
                 event, score = {}, entities.resolve(item)
-            elif kind_of(item):
-                raise InvalidInput("An entity alone describes a thing, not what a learner did.")
             else:
-                raise InvalidInput("An entry has no type, so it is neither an event nor an entity.")
+                raise InvalidInput("An entry is neither an event nor a score, so it does not say what a learner did.")
             result = read_score(score, event, sensor, entities, now)
             identity = (id_of(score) or id_of(event) or str(len(found)), result.person, result.statement.content)
             if identity in seen:
@@ -241,7 +223,7 @@ def _items(entries: list[Any], skipped: list[str]) -> Iterator[tuple[Node, objec
     """Each event or entity, with the sensor that sent it."""
     for entry in entries:
         wrapped = isinstance(entry, dict) and _is_envelope(entry)
-        items = listed(entry["data"]) if wrapped else [entry]
+        items = as_list(entry["data"]) if wrapped else [entry]
         if not items:
             skipped.append("An envelope holds no events.")
         for item in items:

@@ -10,6 +10,7 @@ from ..._base.text_files import parse_time
 from ..._base.validation import as_utc, printable, shorten
 from ..._extraction.topics import subject_named_in
 from ...errors import InvalidInput
+from ..vocabulary import as_list
 
 Node = Mapping[str, Any]
 
@@ -24,13 +25,8 @@ _NOT_SCIENCE = re.compile(
 _UNREADABLE_DATE = "A date cannot be read, or could mean two days. Write dates as YYYY-MM-DD."
 
 
-def listed(value: object) -> list[Any]:
-    """JSON-LD writes a list of one as the value alone."""
-    return value if isinstance(value, list) else [] if value is None else [value]
-
-
 def nodes(value: object) -> list[Node]:
-    return [entry for entry in listed(value) if isinstance(entry, dict)]
+    return [entry for entry in as_list(value) if isinstance(entry, dict)]
 
 
 def node_of(value: object) -> Node:
@@ -64,7 +60,7 @@ def id_of(value: object) -> str:
 
 def types_of(node: Node) -> list[str]:
     """Without their namespaces."""
-    names = listed(node.get("type", node.get("@type")))
+    names = as_list(node.get("type", node.get("@type")))
     return [re.split("[#/:]", name.strip())[-1] for name in names if isinstance(name, str)]
 
 

@@ -11,7 +11,7 @@ from ..._extraction.rules import interpret
 from ..._extraction.topics import subject_named_in, subject_of
 from ...errors import InvalidInput
 from ...schema import DEFAULT_CONFIDENCE, MAX_CONTENT_LENGTH, Category, SourceType, Statement
-from ..findings import Found, Reading
+from ..contents import Found, Reading
 from .json_values import OTHER_SUBJECT, Node, id_of, moment_of, text_of
 
 _ABILITY = re.compile(

@@ -7,7 +7,7 @@ from ..._base.validation import as_utc
 from ..._sources import ASSESSED, source_of
 from ...grants import LEARNER
 from ...schema import Category, Change, MemoryItem
-from ..snapshot import Snapshot, derived_urn
+from ..contents import Snapshot, derived_urn
 from ..vocabulary import NAMESPACE, encode_version, title
 
 CALIPER_CONTEXT = "http://purl.imsglobal.org/ctx/caliper/v1p2"

@@ -7,7 +7,7 @@ from typing import Any
 from ..._base.validation import as_utc
 from ..._sources import source_of
 from ...schema import Category, MemoryItem
-from ..snapshot import Snapshot, derived_urn
+from ..contents import Snapshot, derived_urn
 from ..vocabulary import EVIDENCE_TERMS, NAMESPACE, VERSION_TERMS, Encoding, encode_version, title
 
 VC_CONTEXT = "https://www.w3.org/ns/credentials/v2"

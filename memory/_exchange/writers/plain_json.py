@@ -1,5 +1,6 @@
 """Plain JSON, out and in. `docs/record-format.md` is its specification."""
 
+import json
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -7,8 +8,8 @@ from typing import Any
 from ..._base.validation import Moment, Value
 from ...errors import InvalidInput
 from ...schema import MemoryItem, Statement, draft_statement
-from ..findings import UNKNOWN_LEARNER, Found, Reading, from_versions
-from ..snapshot import Snapshot, derived_urn
+from ..contents import Found, Reading, Snapshot, derived_urn, from_versions
+from ..vocabulary import UNKNOWN_LEARNER
 
 FORMAT = "portable-learner-memory"
 VERSION = 1
@@ -20,8 +21,8 @@ class _Header(Value):
     exported_at: Moment
 
 
-def to_plain(snapshot: Snapshot) -> dict[str, Any]:
-    return {
+def to_plain(snapshot: Snapshot) -> str:
+    document = {
         "format": FORMAT,
         "version": VERSION,
         "exported_at": snapshot.created_at.isoformat(),
@@ -30,6 +31,7 @@ def to_plain(snapshot: Snapshot) -> dict[str, Any]:
             {**_fields(history[-1]), "history": list(map(_fields, history[:-1]))} for history in snapshot.histories
         ],
     }
+    return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
 
 def _fields(item: MemoryItem) -> dict[str, Any]:

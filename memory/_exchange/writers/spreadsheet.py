@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable
 
-from ..snapshot import Snapshot
+from ..contents import Snapshot
 
 _COLUMNS = (
     *("content", "category", "subject", "source_type", "confidence", "status", "verification", "issuer", "author"),

@@ -1,11 +1,12 @@
 """The entity graph as RDF, in Turtle."""
 
 import json
+from typing import NamedTuple
 from urllib.parse import quote
 
 from ..._recall.entity_graph import EntityGraph
 from ...grants import LEARNER
-from ..snapshot import derived_urn
+from ..contents import derived_urn
 from ..vocabulary import NAMESPACE
 
 _CLASSES = {
@@ -17,7 +18,14 @@ _CLASSES = {
 }
 
 
-def to_turtle(graph: EntityGraph, learner_urn: str) -> str:
+class LearnerGraph(NamedTuple):
+    graph: EntityGraph
+    learner_urn: str
+
+
+def to_turtle(source: LearnerGraph) -> str:
+    graph, learner_urn = source
+
     def node(entity_id: str) -> str:
         return f"<{learner_urn if entity_id == LEARNER else derived_urn('entity', learner_urn, entity_id)}>"
 

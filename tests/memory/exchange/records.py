@@ -6,8 +6,8 @@ import sys
 from datetime import UTC, date, datetime
 from itertools import cycle, product
 
-from learner_memory._exchange.findings import decode_version as decode_terms
-from learner_memory._exchange.snapshot import Snapshot
+from learner_memory._exchange.contents import Snapshot
+from learner_memory._exchange.vocabulary import decode_version as decode_terms
 from learner_memory.schema import Category, Change, Evidence, MemoryItem, SourceType, Status
 
 LEARNER_ID = "alice@example.org"

@@ -256,7 +256,7 @@ def test_an_assessed_event_needs_no_attempt():
         (grade(scoreGiven=None), "no marks"),
         (grade(dateCreated="01/02/2024"), "two days"),
         (grade() | {"object": "urn:unknown"}, "whose attempt"),
-        (grade() | {"type": "NavigationEvent", "generated": None}, "A NavigationEvent holds no score."),
+        (grade() | {"type": "NavigationEvent", "generated": None}, "no score (NavigationEvent)"),
     ],
 )
 def test_a_doubtful_score_is_skipped(event, why):
