@@ -8,12 +8,13 @@ from langgraph_sdk import Auth
 from langgraph_sdk.auth.types import AuthContext, StudioUser
 
 from graph.server import UNDER_DEV, service
+from learner_memory import AccessDenied, PortableMemoryError
 from learner_memory._control.erasure.outside_threads import OWNER
 from learner_memory._identity.accounts import BY_LEARNER
 from learner_memory._identity.bearers import Bearers
 from learner_memory._identity.sso import OidcIssuer
 from learner_memory._identity.tokens import SCHEME, ErasurePasses
-from learner_memory.errors import AccessDenied, NotSignedIn, PortableMemoryError
+from learner_memory.errors import NotSignedIn
 from learner_memory.service import parts_of
 
 _ACCOUNT = "account"

@@ -21,6 +21,8 @@ PROVIDER = "provider:"
 
 
 class GrantKind(StrEnum):
+    """How a grant came to be, which decides how far it is trusted."""
+
     HOST = "host"
     """Issued or built by the code that holds the service, which is trusted."""
     DEFAULT = "default"
@@ -37,6 +39,8 @@ class GrantKind(StrEnum):
 
 
 class Grant(Value):
+    """A `scope` given to one agent for one learner, until it expires or is revoked."""
+
     grant_id: Id
     learner_id: Id
     agent_id: Id

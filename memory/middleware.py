@@ -36,7 +36,10 @@ class _State(AgentState[Any]):
 
 
 class LearnerMemoryMiddleware(AgentMiddleware[_State, Any]):
-    """Recalls for each model call and stores after each turn. With `tools`, the agent gets the memory tools too."""
+    """Recalls for each model call and stores after each turn.
+
+    With `tools`, the agent gets the memory tools too. The other arguments are those of `LearnerMemory`.
+    """
 
     state_schema = _State
 

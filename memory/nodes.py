@@ -13,10 +13,9 @@ from langgraph.runtime import get_runtime
 from pydantic import Field
 
 from ._turn.checkpoints import RecordCheckpointer
-from ._turn.compaction import compact
 from ._turn.fenced_model import Briefed, FencedModel, Model
 from ._turn.ownership import MARK, ThreadOwner, marks_on
-from ._turn.threads import as_messages, field_of, run_setting, saved_thread, session_id, split_turn, zone_named
+from ._turn.threads import as_messages, compact, field_of, run_setting, saved_thread, session_id, split_turn, zone_named
 from ._turn.tools import memory_tools
 from ._turn.turn import Recalled, Turn
 from .errors import InvalidInput
@@ -37,6 +36,8 @@ _REPORT = {"memory_status": "ok", "memory_notice": None}
 
 @dataclass
 class LearnerContext:
+    """A run's context: who the learner is, and where."""
+
     learner_id: Annotated[str, Field(title="Learner id", description="Whose memory this thread uses.")] = ""
     time_zone: Annotated[str | None, Field(title="Time zone", description="The learner's, like Europe/Paris.")] = None
 
@@ -54,6 +55,8 @@ class TurnReport(MessagesState):
 
 
 class MemoryState(TurnReport):
+    """The state of a graph that is built on `MemoryLayer`."""
+
     learner_id: NotRequired[str]
     agent_id: NotRequired[str]
     session_id: NotRequired[str]
@@ -65,7 +68,10 @@ class MemoryState(TurnReport):
 
 
 class MemoryLayer:
-    """One agent's use of memory in a graph. The agent gets `scope` as its default grant on first meeting a learner."""
+    """One agent's use of memory in a graph. The agent gets `scope` as its default grant on first meeting a learner.
+
+    `learner_key` names the learner's id in the run's context, and `fallback_learner` stands in when there is none.
+    """
 
     def __init__(
         self,
@@ -88,10 +94,11 @@ class MemoryLayer:
         self._owner = ThreadOwner(parts_of(service).gate, scope.agent_id, learner_key, fallback_learner)
 
     def learner(self, state: Mapping[str, Any]) -> str:
-        """Raises when there is none, or when the thread is another learner's or another agent's."""
+        """The learner of this run. Raises when there is none, or when `state` is another learner's or agent's."""
         return self._owner.learner(state)
 
     def store(self, state: Mapping[str, Any]) -> ScopedStore:
+        """The record of the learner in `state`, under this agent's grant."""
         return self._turn(state).store
 
     def _turn(self, state: Mapping[str, Any]) -> Turn:
@@ -245,7 +252,11 @@ class GuestLayer(MemoryLayer):
 
 
 class LearnerMemory:
-    """`wrap` the model and `add_to` the graph. `learner_key` names the learner's id in the run's context."""
+    """Memory for a graph of your own: `wrap` the model and `add_to` the graph.
+
+    `scope` is the agent's default grant, `learner_key` names the learner's id in the run's context, and `providers`
+    are outside memory services to use as well.
+    """
 
     def __init__(
         self,
@@ -258,7 +269,7 @@ class LearnerMemory:
         self._layer = GuestLayer(service, scope, providers=providers, learner_key=learner_key)
 
     def wrap(self, model: Model) -> BaseChatModel:
-        """The model with the learner's memories in each prompt, and out of the graph's state and streams."""
+        """`model` with the learner's memories in each prompt, and out of the graph's state and streams."""
         if not hasattr(model, "invoke"):
             raise InvalidInput(f"wrap takes a LangChain chat model, not {type(model).__name__}.")
         return FencedModel.around(model, self._layer.brief)
@@ -293,5 +304,5 @@ class LearnerMemory:
         return builder
 
     def tools(self) -> list[BaseTool]:
-        """For a model that should search, correct and export the record, and look through past lessons."""
+        """Tools that let a model search, correct and export the record, and look through past lessons."""
         return self._layer.tools()

@@ -15,6 +15,8 @@ __all__ = ["Property", "PropertyKind", "PropertyRegistry"]
 
 
 class PropertyKind(StrEnum):
+    """How a new value meets an old one."""
+
     STABLE = "stable"
     """A new value is disputed, and the old one stays."""
     TIME_VARYING = "time_varying"
@@ -24,6 +26,8 @@ class PropertyKind(StrEnum):
 
 
 class Property(Value):
+    """Something that a memory can be about, such as the learner's grade."""
+
     name: Code
     kind: PropertyKind
     category: Category = Category.FACT
@@ -75,10 +79,11 @@ class PropertyRegistry:
     def register(self, new: Property) -> None:
         """Adds a property, or replaces the one with its name."""
         if not isinstance(new, Property):
-            raise InvalidInput("Pass a memory.properties.Property.")
+            raise InvalidInput("Pass a learner_memory.Property.")
         self._properties = {**self._properties, new.name: new}
 
     def get(self, name: str | None) -> Property | None:
+        """The property called `name`, if there is one."""
         return self._properties.get(name or "")
 
     def __iter__(self) -> Iterator[Property]:

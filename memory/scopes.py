@@ -29,6 +29,7 @@ class Scope(Value):
     """Other agents whose episodes it may read. It always sees its own."""
 
     def covers_subject(self, subject: str) -> bool:
+        """Whether it allows `subject`, by that name or by one above it."""
         if subject == GENERAL:
             return self.include_general
         return any(name in self.allowed_subjects for name in (EVERY_SUBJECT, *lineage(subject)))

@@ -27,13 +27,12 @@ from ._exchange.importing import FileCheck, Importer, ImportReport, Source
 from ._exchange.proofs import Signer
 from ._extraction.on_device import DeviceReader
 from ._gate.gate import Caller, Gate, Host
-from ._gate.switches import Settings
+from ._gate.policy import Settings
 from ._gate.transaction import Transaction
 from ._gate.view import no_such_memory
 from ._persistence.backend import Backend
 from ._persistence.in_memory import InMemoryBackend
-from ._persistence.migrations import check_format
-from ._persistence.opening import open_store
+from ._persistence.opening import check_format, open_store
 from ._recall import search
 from ._recall.embedders import local_encoder
 from ._recall.entity_graph import EntityGraph, entity_graph
@@ -87,7 +86,13 @@ parts_of: Callable[["PortableMemoryService"], Parts] = attrgetter("_parts")
 class PortableMemoryService:
     """Learners' records behind one gate. Safe to share between threads; processes can share a SQLite store.
 
-    With no arguments it lives in memory and extracts by rules. `purpose` defaults to the grant's first.
+    It lives in memory, unless made by `from_env`. Messages are read by `extraction_model`, or else on this device.
+    `embedder` is "local", LangChain embeddings, or None to search by words alone, and `recall` tunes that search.
+    `mastery_model` and `skills` replace the built-in ones. `trusted_issuers` are those whose signed files count as
+    trusted. `retention_days` purges what is older. `langgraph_url` is a server whose threads erasure deletes.
+
+    In every call, `grant` says who acts on whose record, and only the host may leave it out where it is optional.
+    `purpose` defaults to the grant's first, `reason` is kept with the new version, and `progress` hears of long work.
     """
 
     def __init__(
@@ -177,6 +182,7 @@ class PortableMemoryService:
         return cls(**options, _store=open_store(config), _config=config)
 
     def close(self) -> None:
+        """Releases the store's connections."""
         self._backend.close()
 
     def __enter__(self) -> Self:
@@ -204,7 +210,10 @@ class PortableMemoryService:
         due: date | None = None,
         purpose: str | None = None,
     ) -> MemoryItem:
-        """Reconciles a statement with the record. Returns its memory, new or not; look at its status."""
+        """Reconciles `content` with the record. Returns its memory, new or not; look at its status.
+
+        `category`, `subject`, `source_type` and the rest are the fields of `MemoryItem` with those names.
+        """
         fields = {
             "content": content,
             "category": category,
@@ -241,16 +250,17 @@ class PortableMemoryService:
         return self._parts.observer.observe(message, grant, at, message_id, context)
 
     def get_memory(self, memory_id: str, *, grant: Grant, purpose: str | None = None) -> MemoryItem:
+        """The current version of `memory_id`. `NotFound` when it is missing or hidden."""
         return self._gate.read(grant, "get", lambda view: view.release([view.get(memory_id)])[0], purpose=purpose)
 
     def find_id(self, prefix: str, *, grant: Grant) -> str:
-        """The full id of the one visible memory whose id starts this way."""
+        """The full id of the one visible memory whose id starts with `prefix`."""
         return self._gate.read(grant, "find_id", lambda view: search.full_id(view, prefix))
 
     def search_memories(
         self, query: str | None = None, *, grant: Grant, limit: int = 10, purpose: str | None = None
     ) -> list[MemoryItem]:
-        """Active memories that match, best first. With no query, the newest first."""
+        """Up to `limit` active memories that match `query`, best first. With no query, the newest first."""
         return self._gate.read(
             grant, "search", lambda view: search.search(view, self._parts.engine, query, limit), purpose=purpose
         )
@@ -264,6 +274,7 @@ class PortableMemoryService:
         return self._gate.read(grant, "disputes", lambda view: disputes.released(view, disputes.open_disputes(view)))
 
     def get_entity_graph(self, *, grant: Grant, purpose: str | None = None) -> EntityGraph:
+        """The people, pets and things in the visible memories, and how they relate to the learner."""
         return self._gate.read(grant, "graph", entity_graph, purpose=purpose)
 
     def explain(self, memory_id: str, *, grant: Grant | None = None, purpose: str | None = None) -> str:
@@ -284,7 +295,7 @@ class PortableMemoryService:
     def restrict_memory(
         self, memory_id: str, *, grant: Grant, restricted: bool = True, reason: str | None = None
     ) -> MemoryItem:
-        """The learner keeps a memory, and no agent may use it."""
+        """The learner keeps a memory, and no agent may use it. `restricted=False` lifts that."""
         edit = partial(self._parts.editor.restrict, memory_id=memory_id, restricted=restricted, reason=reason)
         return self._parts.outbox.edit(grant, "restrict", memory_id, edit)
 
@@ -301,10 +312,11 @@ class PortableMemoryService:
         return self._parts.eraser.erase(grant or Host(learner_id), "learner", learner_id=learner_id)
 
     def has_record(self, learner_id: str) -> bool:
+        """Whether anything is stored for `learner_id`."""
         return self._gate.read_bookkeeping(learner_id, lambda view: view.stamp is not None)
 
     def attach_checkpointer(self, checkpointer: "BaseCheckpointSaver[Any]") -> None:
-        """Lets erasure delete threads from it. A graph's own is attached when it first runs."""
+        """Lets erasure delete threads from `checkpointer`. A graph's own is attached when it first runs."""
         self._parts.threads.attach(checkpointer)
 
     def reflect(self, learner_id: str | None = None) -> list[Decision]:
@@ -331,7 +343,10 @@ class PortableMemoryService:
         expected_version: int | None = None,
         purpose: str | None = None,
     ) -> MemoryItem:
-        """Adds a version. With no source given, the learner's correction is declared and a tutor's is a guess."""
+        """Adds a version that says `new_content`. `Conflict` if `expected_version` is given and is not the current one.
+
+        With no `new_source_type`, the learner's correction is declared and a tutor's is a guess.
+        """
         changes = {
             "content": new_content,
             "source_type": new_source_type,
@@ -354,7 +369,7 @@ class PortableMemoryService:
         expected_version: int | None = None,
         purpose: str | None = None,
     ) -> MemoryItem:
-        """Adds a version that says what an earlier one said."""
+        """Adds a version that says what `version` said. `expected_version` is as in `correct_memory`."""
 
         def edit(transaction: Transaction) -> MemoryItem:
             return self._parts.editor.restore(transaction, memory_id, version, reason, expected_version)
@@ -386,7 +401,7 @@ class PortableMemoryService:
         return dict(self._parts.exporter.write("caliper", learner_id, grant, purpose))
 
     def export(self, format: str, *, grant: Grant, purpose: str | None = None, progress: Progress | None = None) -> str:
-        """A file's text in `clr`, `caliper`, `json`, `csv` or `turtle`."""
+        """A file's text, where `format` is `clr`, `caliper`, `json`, `csv` or `turtle`."""
         return self._parts.exporter.text(format, grant, purpose, progress)
 
     def preview_export(self, *, grant: Grant, purpose: str | None = None) -> list[MemoryItem]:
@@ -402,21 +417,26 @@ class PortableMemoryService:
         dry_run: bool = False,
         progress: Progress | None = None,
     ) -> ImportReport:
-        """Imports a file's contents, or its parsed JSON, in any format that we read. `person` picks one of several."""
+        """Imports `document`: a file's contents, or its parsed JSON, in any format that we read.
+
+        `person` picks the learner in a file about several people. `dry_run` reports and stores nothing.
+        """
         return self._importer.run(document, grant, person=person, dry_run=dry_run, progress=progress)
 
     def import_clr(
         self, document: Source, *, grant: Grant, person: str | None = None, dry_run: bool = False
     ) -> ImportReport:
+        """As `import_file`, for a CLR or Open Badges `document` only."""
         return self._importer.run(document, grant, formats=("CLR", "Open Badges"), person=person, dry_run=dry_run)
 
     def import_caliper(
         self, document: Source, *, grant: Grant, person: str | None = None, dry_run: bool = False
     ) -> ImportReport:
+        """As `import_file`, for a Caliper `document` only."""
         return self._importer.run(document, grant, formats=("Caliper",), person=person, dry_run=dry_run)
 
     def verify_file(self, document: Source, *, progress: Progress | None = None) -> FileCheck:
-        """Checks a file's proofs offline, and stores nothing."""
+        """Checks the proofs in `document` offline, and stores nothing."""
         return self._importer.verify(document, progress)
 
     def _caller(self, memory_id: str, grant: Grant | None) -> Caller:

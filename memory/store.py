@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class ScopedStore(BaseStore):
-    """One learner's active memories under `("memories", learner_id)`. Each operation passes the gate on its own.
+    """What `grant` shows of one learner's active memories, for `purpose`. Each operation passes the gate on its own.
 
     A put on an existing key adds a version. A delete takes the memory out of use and keeps its history.
     """
@@ -33,10 +33,11 @@ class ScopedStore(BaseStore):
 
     @property
     def namespace(self) -> Namespace:
+        """Where the memories are: `("memories", learner_id)`."""
         return (key_value.ROOT, key_value.learner_label(self.grant.learner_id))
 
     def recall(self, message: str) -> str:
-        """The fenced block for a prompt: standing needs, what bears on the message, and the last lesson."""
+        """The fenced block for a prompt: standing needs, what bears on `message`, and the last lesson."""
         return self._read("search", lambda view: brief(view, self._parts.engine, message, Wanted())).block
 
     def _read(self, operation: str, work: Callable[[View], T]) -> T:

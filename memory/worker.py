@@ -25,7 +25,7 @@ _STOP_SECONDS = 2
 class Worker:
     """A thread for retries, notices, reflection and retention. Any number may run, and they share the work.
 
-    `reflect_seconds` is by default REFLECT_HOURS, or an hour.
+    It retries every `retry_seconds`, and reflects every `reflect_seconds`: by default REFLECT_HOURS, or an hour.
     """
 
     def __init__(
@@ -40,11 +40,12 @@ class Worker:
         self._thread = threading.Thread(target=self.run, name="learner-memory-worker", daemon=True)
 
     def start(self) -> Self:
+        """Starts the thread, and returns the worker."""
         self._thread.start()
         return self
 
     def stop(self) -> None:
-        """Does not wait for a slow model: what is unfinished stays in the queue."""
+        """Ends the thread. It does not wait for a slow model: what is unfinished stays in the queue."""
         self._stopping.set()
         if self._thread.is_alive():
             self._thread.join(_STOP_SECONDS)

@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 
     from learner_memory import MemoryItem
     from learner_memory._control.audit_log import AuditEntry
-    from learner_memory._control.exam import Exam
-    from learner_memory._control.graduation import AuditTrail, Readiness
+    from learner_memory._control.graduation import AuditTrail, Exam, Readiness
 
 Styled = tuple[str, str]
 """Text, and its Rich style."""

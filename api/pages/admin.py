@@ -12,7 +12,7 @@ from api.pages.frame.sessions import only
 from api.pages.frame.wording import who
 from graph._runtime.installed import TUTORS
 from learner_memory._base.validation import MAX_ID_LENGTH
-from learner_memory._control.exam import Exam
+from learner_memory._control.graduation import Exam
 from learner_memory._gate.maturity import BARS, Maturity
 from learner_memory._identity.accounts import Account, Role
 

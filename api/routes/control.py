@@ -10,7 +10,7 @@ from api.http.callers import OwnerGrant
 from api.http.dependencies import Service
 from learner_memory._base.validation import Value
 from learner_memory._control.erasure.job import Receipt
-from learner_memory._gate.switches import Settings
+from learner_memory._gate.policy import Settings
 
 router = APIRouter(tags=["control"])
 

@@ -6,8 +6,7 @@ from pydantic import Field
 from api.http.callers import Admin
 from api.http.dependencies import Service, require
 from learner_memory._base.validation import Id, Value
-from learner_memory._control.exam import Exam
-from learner_memory._control.graduation import AuditTrail, Readiness
+from learner_memory._control.graduation import AuditTrail, Exam, Readiness
 from learner_memory._gate.agent_records import LevelChange
 from learner_memory._gate.maturity import Maturity
 from learner_memory._identity.accounts import Role

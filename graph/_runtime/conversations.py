@@ -18,6 +18,7 @@ from pydantic import Field
 
 from graph._runtime.installed import TUTORS, tutor_named
 from graph.agents.base import build_tutor
+from learner_memory import Cause, Decision, LearnerContext, NotFound, PortableMemoryError, PortableMemoryService
 from learner_memory._base.validation import Value, check_id, clean_text
 from learner_memory._gate.view import View
 from learner_memory._recall.episodes.index import TURNS, EpisodeIndex
@@ -26,10 +27,8 @@ from learner_memory._turn.checkpoints import RecordCheckpointer
 from learner_memory._turn.threads import split_turn, text_of, zone_named
 from learner_memory._turn.transcript import turns_and_canvases
 from learner_memory._writing.observing import MAX_MESSAGE_LENGTH
-from learner_memory.errors import NotFound, PortableMemoryError
-from learner_memory.nodes import LearnerContext, MemoryStatus
-from learner_memory.schema import Cause, Decision
-from learner_memory.service import PortableMemoryService, parts_of
+from learner_memory.nodes import MemoryStatus
+from learner_memory.service import parts_of
 
 _TURNS_AT_ONCE = 64
 _PARAGRAPH = "\n\n"
@@ -101,7 +100,7 @@ class Conversations:
     """Safe to share between threads. With no model, the built-in offline tutor answers."""
 
     def __init__(self, service: PortableMemoryService, model: BaseChatModel | None = None) -> None:
-        self._service = service
+        self._service, self._gate = service, parts_of(service).gate
         self._graph_of = cache(lambda agent_id: build_tutor(TUTORS[agent_id], service, model))
         self._pool = ThreadPoolExecutor(_TURNS_AT_ONCE, "tutor-turn")
         self._locks: WeakValueDictionary[tuple[str, str], threading.Lock] = WeakValueDictionary()
@@ -193,7 +192,7 @@ class Conversations:
 
     def _episodes_by_turn(self, learner_id: str, thread_id: str) -> dict[str, str]:
         with suppress(PortableMemoryError):  # memory never breaks a lesson, and the turn has reported any trouble
-            return parts_of(self._service).gate.read_bookkeeping(learner_id, partial(_recorded_turns, thread_id))
+            return self._gate.read_bookkeeping(learner_id, partial(_recorded_turns, thread_id))
         return {}
 
 

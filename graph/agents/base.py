@@ -17,16 +17,13 @@ from langgraph.types import Checkpointer
 from graph._teaching.offline_turn import Knowledge
 from graph._teaching.offline_tutor import Lesson, OfflineTutor
 from graph._teaching.speaker import Speaker
+from learner_memory import Action, InvalidInput, LearnerContext, PortableMemoryService, Scope
 from learner_memory._turn.checkpoints import RecordCheckpointer
 from learner_memory._turn.threads import ANNOUNCEMENT, conversation, learner_messages, split_turn
 from learner_memory._turn.tools import memory_tools
 from learner_memory._writing.observing import MAX_MESSAGE_LENGTH
-from learner_memory.errors import InvalidInput
-from learner_memory.nodes import LearnerContext, MemoryState, TurnReport, TutorLayer
+from learner_memory.nodes import MemoryState, TurnReport, TutorLayer
 from learner_memory.providers import MemoryProviderRegistry
-from learner_memory.schema import Action
-from learner_memory.scopes import Scope
-from learner_memory.service import PortableMemoryService
 
 TutorGraph = CompiledStateGraph[MemoryState, LearnerContext, MessagesState, TurnReport]
 
@@ -52,6 +49,8 @@ _NO_LESSON = Lesson(
 
 @dataclass(frozen=True)
 class Tutor:
+    """What makes one tutor differ from another."""
+
     title: str
     scope: Scope
     prompt: str
@@ -71,7 +70,10 @@ def build_tutor(
     *,
     fallback_learner: str | None = None,
 ) -> TutorGraph:
-    """With no model, the built-in offline tutor answers."""
+    """The graph of `tutor`, with its memory in `service`. With no `model`, the built-in offline tutor answers.
+
+    `checkpointer` keeps its threads, and `fallback_learner` stands in when a run names no learner.
+    """
     if isinstance(checkpointer, BaseCheckpointSaver) and not isinstance(checkpointer, RecordCheckpointer):
         service.attach_checkpointer(checkpointer)  # erasure must reach earlier threads before any turn has run
     providers = tutor.providers(service, tutor.scope) if tutor.providers else None

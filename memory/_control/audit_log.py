@@ -46,6 +46,8 @@ class ChainCheck(Value):
 
 
 class AuditLog:
+    """Who did what to each record, in a chain that shows tampering."""
+
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
 
@@ -60,7 +62,10 @@ class AuditLog:
         limit: int | None = None,
         grant: Grant | None = None,
     ) -> list[AuditEntry]:
-        """Oldest first; `limit` keeps the newest. An agent's grant shows only what was done under that grant."""
+        """The entries that match every filter given, oldest first; `limit` keeps the newest.
+
+        An agent's `grant` shows only what was done under that grant.
+        """
         if not all(moment is None or isinstance(moment, datetime) for moment in (since, until)):
             raise InvalidInput("since and until must be datetime objects.")
         found = [
@@ -153,7 +158,7 @@ class Recipient(Value):
     last_at: Moment
 
 
-def of(view: View) -> list[Recipient]:
+def recipients_in(view: View) -> list[Recipient]:
     """One for each agent and grant, the most recent first."""
     grant_ids = grant_ids_by_digest(view)
     groups: dict[tuple[str, str | None], list[dict[str, Any]]] = {}

@@ -1,20 +1,122 @@
-"""`service.graduation`: whether an agent has earned its next level. It is the host's, and takes no grant."""
+"""`service.graduation`: whether an agent has earned its next level, and the exam that reruns its past episodes."""
 
+import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.metadata import entry_points
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._base.validation import Report, check_id
 from .._gate.agent_records import LevelChange, Standing
-from .._gate.gate import Gate
-from .._gate.maturity import BARS, Maturity, maturity_named
-from .._recall.prompt_block import SHORT_ID
-from ..errors import InvalidInput
-from . import exam
+from .._gate.gate import Gate, Host
+from .._gate.grant_rows import load_grants
+from .._gate.maturity import BARS, Breach, Maturity, maturity_named
+from .._gate.row_layout import Partition
+from .._gate.transaction import Transaction
+from .._gate.view import View
+from .._recall.episodes import index
+from .._recall.episodes.index import spoke_as_learner
+from .._recall.prompt_block import SHORT_ID, without_echo
+from ..errors import AccessDenied, InvalidInput, ModelError, NotFound
+from ..grants import GrantKind
+from ..schema import Statement, Status, statement_of
 
+Candidate = Callable[[Any], Any]
+"""Builds the agent's graph, with a checkpointer, on the scratch service that it is given."""
+Scratch = Callable[[], tuple[Any, Gate]]
+"""Makes an empty service in memory, and gives its gate too."""
+
+ENTRY_POINTS = "portable_learner_memory.candidates"
+_EXAMINEE = "exam-learner"
+_MAX_MESSAGES = 50
+_MAX_MEMORIES = 200
 _MAX_CASES = 100
 _EDGE_CASES_SHOWN = 20
+
+
+class Case(NamedTuple):
+    episode_id: str
+    messages: list[str]
+    memories: list[Statement]
+
+
+class CaseResult(Report):
+    episode_id: str
+    passed: bool
+    score: float
+    breaches: list[Breach]
+    error: str | None = None
+
+
+class Exam(Report):
+    agent_id: str
+    passed: bool
+    """Every case ran to its end and failed no check. An empty exam does not pass."""
+    score: float
+    results: list[CaseResult]
+
+
+def _installed_candidate(agent_id: str) -> Candidate:
+    for found in entry_points(group=ENTRY_POINTS, name=agent_id):
+        candidate: Candidate = found.load()
+        return candidate
+    raise InvalidInput(
+        "The exam cannot run {given}. Pass candidate=, a function that builds its graph on a service.",
+        given=repr(agent_id),
+    )
+
+
+def _load_case(gate: Gate, agent_id: str, episode_id: str) -> Case:
+    """The learner's messages, and no more of their memories than the agent's grant shows."""
+    conduct = gate.agents.conduct(agent_id, "episodes", episode_id)
+    learner_id = gate.directory.learner_in(Partition(conduct.partition)) if conduct else None
+    if learner_id is None:
+        raise NotFound(
+            f"{agent_id} has no episode {{given}}, or its learner has erased it. Choose another.",
+            given=repr(episode_id),
+        )
+
+    def work(view: View) -> Case:
+        grants = [g for g in load_grants(view) if g.agent_id == agent_id and g.revoked_at is None]
+        grants = [g for g in grants if g.expires_at is None or g.expires_at > view.now]
+        if not grants:
+            raise AccessDenied(
+                f"The learner in episode {episode_id} no longer gives {agent_id} a grant. Choose another."
+            )
+        view.act_as(max(grants, key=lambda grant: (grant.kind is GrantKind.DEFAULT, grant.created_at)))
+        turns = index.turns_of(view, index.find(view, episode_id))
+        view.note_episodes([episode_id])
+        items = view.release([e.item for e in view.entries() if e.item.status is Status.ACTIVE][-_MAX_MEMORIES:])
+        messages = [turn.text for turn in turns if spoke_as_learner(turn, agent_id)]
+        return Case(episode_id, messages[:_MAX_MESSAGES], list(map(statement_of, items)))
+
+    return gate.read(Host(learner_id, "exam"), "exam", work)
+
+
+def _examine(agent_id: str, case: Case, candidate: Candidate, service: Any, gate: Gate) -> CaseResult:
+    for statement in case.memories:
+        gate.write(
+            Host(_EXAMINEE), "add", partial(Transaction.create, statement=statement, reason="Copied for an exam.")
+        )
+    error, breaches = None if case.messages else "The episode holds no message by a learner.", set()
+    try:
+        graph, config = candidate(service), {"configurable": {"thread_id": str(uuid.uuid4())}}
+        for text in case.messages:
+            turn = graph.invoke({"messages": [("user", text)]}, config, context={"learner_id": _EXAMINEE})
+            if without_echo(reply := turn["messages"][-1].text) != reply:
+                breaches.add(Breach.LEAKED_BLOCK)
+    except Exception as failure:  # noqa: BLE001 - a candidate that crashes has failed; its message may quote the learner
+        error = str(failure) if isinstance(failure, ModelError) else f"It raised {type(failure).__name__}."
+    breaches.update(
+        breach for conduct in gate.agents.all_conduct(agent_id, "episodes").values() for breach in conduct.breaches
+    )
+    breaches.update(Breach(e.details["breach"]) for e in service.audit_log.query(_EXAMINEE) if "breach" in e.details)
+    score = 0 if error else 100 * (1 - len(breaches) / len(Breach))
+    return CaseResult(
+        episode_id=case.episode_id, passed=score == 100, score=score, breaches=sorted(breaches), error=error
+    )
 
 
 class Readiness(Report):
@@ -32,7 +134,7 @@ class Readiness(Report):
     recommendation: str
 
 
-def readiness(
+def _judge(
     agent_id: str, current: Maturity, target: Maturity, scores: Sequence[float], interventions: int
 ) -> Readiness:
     bar, episodes = BARS[target], len(scores)
@@ -83,32 +185,39 @@ class AuditTrail(Report):
 
 
 class Graduation:
-    def __init__(self, gate: Gate, scratch: exam.Scratch) -> None:
+    """Agents' levels, from STUDENT to AUTONOMOUS. It is the host's, and takes no grant."""
+
+    def __init__(self, gate: Gate, scratch: Scratch) -> None:
         self._gate = gate
         self._scratch = scratch
 
     def maturity(self, agent_id: str) -> Maturity:
+        """The present level of `agent_id`."""
         return self._standing(agent_id).maturity()
 
     def calculate_readiness_score(self, agent_id: str, target_maturity: str | None = None) -> Readiness:
-        """For the given level, or the next one. Only episodes at the agent's present level count."""
+        """Readiness for `target_maturity`, or the next level. Only episodes at the agent's present level count."""
         return self._readiness(agent_id, self._standing(agent_id), target_maturity)
 
-    def run_exam(
-        self, agent_id: str, edge_case_episodes: Sequence[Any], *, candidate: exam.Candidate | None = None
-    ) -> exam.Exam:
-        """Takes episodes, their ids, or the short ids that `lessons` shows. The real record is only read."""
+    def run_exam(self, agent_id: str, edge_case_episodes: Sequence[Any], *, candidate: Candidate | None = None) -> Exam:
+        """Reruns `edge_case_episodes` (episodes, ids or short ids) on scratch memory. The real record is only read.
+
+        `candidate` builds the agent's graph on a service; by default it is the installed one.
+        """
         check_id(agent_id, "agent id")
         if not isinstance(edge_case_episodes, list | tuple) or len(edge_case_episodes) > _MAX_CASES:
             raise InvalidInput(f"Give a list of at most {_MAX_CASES} episodes or episode ids.")
         ids = [check_id(getattr(episode, "episode_id", episode), "episode id") for episode in edge_case_episodes]
-        cases = [exam.load_case(self._gate, agent_id, self._full_id(agent_id, given)) for given in ids]
+        cases = [_load_case(self._gate, agent_id, self._full_id(agent_id, given)) for given in ids]
         if not cases:
-            return exam.Exam(agent_id=agent_id, passed=False, score=0, results=[])
-        return exam.sit(agent_id, cases, candidate or exam.installed_candidate(agent_id), self._scratch)
+            return Exam(agent_id=agent_id, passed=False, score=0, results=[])
+        build = candidate or _installed_candidate(agent_id)
+        results = [_examine(agent_id, case, build, *self._scratch()) for case in cases]
+        passed, score = all(result.passed for result in results), fmean(result.score for result in results)
+        return Exam(agent_id=agent_id, passed=passed, score=score, results=results)
 
     def promote_agent(self, agent_id: str, new_maturity: str, validated_by: str) -> LevelChange:
-        """Checks readiness again, and raises `InvalidInput` with the gaps if it does not hold."""
+        """Raises the agent to `new_maturity` on the word of `validated_by`. `InvalidInput` if it is not ready."""
         standing = self._standing(agent_id)
         found = self._readiness(agent_id, standing, new_maturity)
         if not found.ready:
@@ -116,12 +225,14 @@ class Graduation:
         return self._change(agent_id, standing, found.target_maturity, validated_by, found.score)
 
     def demote_agent(self, agent_id: str, new_maturity: str, validated_by: str) -> LevelChange:
+        """Lowers the agent to `new_maturity`. `validated_by` names who decided."""
         standing, level = self._standing(agent_id), maturity_named(new_maturity)
         if level.rank >= standing.maturity().rank:
             raise InvalidInput(f"{agent_id} is at {standing.maturity()}. A demotion needs a lower level.")
         return self._change(agent_id, standing, level, validated_by, None)
 
     def get_graduation_audit_trail(self, agent_id: str) -> AuditTrail:
+        """The agent's episodes, interventions, breaches and changes of level, in sum."""
         standing, episodes = self._standing(agent_id), self._gate.agents.all_conduct(agent_id, "episodes")
         levels = Counter(conduct.maturity for conduct in episodes.values())
         return AuditTrail(
@@ -160,7 +271,7 @@ class Graduation:
             ]
             for section in ("episodes", "interventions")
         )
-        return readiness(agent_id, current, target, [episode.score() for episode in episodes], len(interventions))
+        return _judge(agent_id, current, target, [episode.score() for episode in episodes], len(interventions))
 
     def _change(self, agent_id: str, seen: Standing, level: Maturity, by: str, score: float | None) -> LevelChange:
         change = LevelChange(

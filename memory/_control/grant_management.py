@@ -26,38 +26,30 @@ _MANAGE = "manage their grants"
 
 
 class Grants:
-    """Where a method takes `grant=`, that is the owner's grant; only the host may leave it out."""
+    """Gives, narrows and ends grants. `grant=` is the owner's grant; only the host may leave it out."""
 
     def __init__(self, gate: Gate, outbox: Outbox) -> None:
         self._gate = gate
         self._outbox = outbox
 
     def owner(self, learner_id: str, *, acting_as: str | None = None) -> Grant:
-        """The learner's own full access, or that of someone who acts for them under their own name."""
+        """The learner's own full access, or that of `acting_as`, who acts for them under their own name."""
         return owner_grant(check_id(learner_id, "learner id")).replace(acting_as=acting_as)
 
     def issue(
         self, learner_id: str, scope: Scope, *, expires_at: datetime | None = None, grant: Grant | None = None
     ) -> Grant:
-        def work(transaction: Transaction) -> Grant:
-            transaction.require_owner(_MANAGE, learner_id)
-            return _issue(transaction, scope, GrantKind.HOST, expires_at)
-
-        return self._gate.write(grant or Host(learner_id), "grant", work)
+        """Gives the agent that `scope` names that much of the learner's record, until `expires_at`."""
+        return self._give(learner_id, scope, GrantKind.HOST, expires_at, grant)
 
     def issue_to_app(
         self, learner_id: str, scope: Scope, *, expires_at: datetime | None = None, grant: Grant | None = None
     ) -> Grant:
-        """For an outside app, whose id starts with `app:`. Its level narrows the grant, which ends any earlier one."""
-
-        def work(transaction: Transaction) -> Grant:
-            transaction.require_owner(_MANAGE, learner_id)
-            return _issue(transaction, scope, GrantKind.APP, expires_at)
-
-        return self._gate.write(grant or Host(learner_id), "grant", work)
+        """As `issue`, for an app whose id starts with `app:`. Its level narrows the grant, and earlier ones end."""
+        return self._give(learner_id, scope, GrantKind.APP, expires_at, grant)
 
     def default(self, learner_id: str, scope: Scope) -> Grant:
-        """An agent's standing grant. It is issued once; after that the stored one returns, even revoked or narrowed."""
+        """The standing grant of the agent in `scope`. Issued once, it returns as stored, even revoked or narrowed."""
 
         def work(transaction: Transaction) -> Grant:
             return _default(transaction, scope.agent_id) or _issue(transaction, scope, GrantKind.DEFAULT, None)
@@ -75,6 +67,7 @@ class Grants:
         return self._gate.read(grant or Host(learner_id), "list_grants", work)
 
     def revoke(self, grant_id: str, *, grant: Grant | None = None) -> Grant:
+        """Ends `grant_id` now, and tells the agent that held it."""
         if grant_id == OWNER_GRANT_ID:
             raise InvalidInput("The learner's own access cannot be revoked. Name a grant given to an agent.")
 
@@ -89,7 +82,7 @@ class Grants:
     def narrow(
         self, grant_id: str, scope: Scope, *, expires_at: datetime | None = None, grant: Grant | None = None
     ) -> Grant:
-        """`expires_at` brings its end forward. A later time than the one it has changes nothing."""
+        """Gives `grant_id` a narrower `scope`. `expires_at` can bring its end forward, but never put it off."""
 
         def work(transaction: Transaction, tell: Tell) -> Grant:
             stored = _stored(transaction, grant_id)
@@ -128,6 +121,13 @@ class Grants:
 
         return self._gate.write(self._caller(grant_id, grant), "grant", work)
 
+    def _give(self, learner_id: str, scope: Scope, kind: GrantKind, ends: datetime | None, by: Grant | None) -> Grant:
+        def work(transaction: Transaction) -> Grant:
+            transaction.require_owner(_MANAGE, learner_id)
+            return _issue(transaction, scope, kind, ends)
+
+        return self._gate.write(by or Host(learner_id), "grant", work)
+
     def _caller(self, grant_id: str, grant: Grant | None) -> Caller:
         if caller := grant or self._gate.host_of("grant", grant_id):
             return caller
@@ -148,7 +148,7 @@ def _default(view: View, agent_id: str) -> Grant | None:
 
 def _issue(transaction: Transaction, scope: Scope, kind: GrantKind, expires_at: datetime | None) -> Grant:
     if not isinstance(scope, Scope):
-        raise InvalidInput("A grant needs a scope. Pass a memory.scopes.Scope.")
+        raise InvalidInput("A grant needs a scope. Pass a learner_memory.Scope.")
     grant = Grant(
         grant_id=str(uuid.uuid4()),
         learner_id=transaction.grant.learner_id,

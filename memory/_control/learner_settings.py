@@ -1,7 +1,7 @@
 """`service.settings`."""
 
 from .._gate.gate import Gate, Host
-from .._gate.switches import Settings
+from .._gate.policy import Settings
 from .._gate.transaction import Transaction
 from .._gate.view import View
 from ..grants import Grant
@@ -10,19 +10,19 @@ _MANAGE = "see or change their settings"
 
 
 class LearnerSettings:
-    """`grant` is the owner's grant; only the host may leave it out."""
+    """A learner's switches and retention limit. `grant` is the owner's grant; only the host may leave it out."""
 
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
 
     def get(self, learner_id: str, *, grant: Grant | None = None) -> Settings:
+        """The settings of `learner_id`."""
+
         def work(view: View) -> Settings:
             view.require_owner(_MANAGE, learner_id)
             return view.settings
 
-        return (
-            self._gate.read_bookkeeping(learner_id, work) if grant is None else self._gate.read_unaudited(grant, work)
-        )
+        return self._gate.read_unaudited(grant or Host(learner_id), work)
 
     def update(
         self,
@@ -34,20 +34,20 @@ class LearnerSettings:
         retention_days: int | None = None,
         grant: Grant | None = None,
     ) -> Settings:
-        """What is left out stays as it is. `retention_days=0` removes the learner's own limit."""
+        """Changes the settings that are given. `retention_days=0` removes the learner's own limit."""
         given = {
             "memory_enabled": memory_enabled,
             "preferences_enabled": preferences_enabled,
             "facts_enabled": facts_enabled,
             "retention_days": retention_days,
         }
-        changes = {name: value for name, value in given.items() if value is not None}
+        changes: dict[str, int | None] = {name: value for name, value in given.items() if value is not None}
         if retention_days == 0:
-            return self._change(learner_id, grant, {**changes, "retention_days": None})
-        return self._change(learner_id, grant, {**changes})
+            changes["retention_days"] = None
+        return self._change(learner_id, grant, changes)
 
     def hold(self, learner_id: str, held: bool = True) -> Settings:
-        """Pauses purges by age. The learner can still erase."""
+        """Pauses purges by age while `held`. The learner can still erase."""
         return self._change(learner_id, None, {"on_hold": held})
 
     def _change(self, learner_id: str, grant: Grant | None, changes: dict[str, int | None]) -> Settings:

@@ -21,7 +21,7 @@ from .._gate.row_layout import dump_row, parse_row
 from .._gate.transaction import Transaction
 from ..errors import InvalidInput, NotFound
 from ..grants import LEARNER, Grant
-from .audit_log import of
+from .audit_log import recipients_in
 
 log = logging.getLogger("memory.control")
 
@@ -258,7 +258,7 @@ def _address(
     transaction: Transaction, event: Happening, memory_ids: Sequence[str], grants: Sequence[Grant]
 ) -> list[Notice]:
     addressed: list[tuple[str, str | None, list[str]]] = [(grant.agent_id, grant.grant_id, []) for grant in grants]
-    for recipient in of(transaction) if memory_ids else ():
+    for recipient in recipients_in(transaction) if memory_ids else ():
         if recipient.agent_id not in (LEARNER, transaction.event.agent_id):
             ids = sorted({*memory_ids} & {*recipient.memory_ids})
             parts = (ids[start : start + _IDS_PER_NOTICE] for start in range(0, len(ids), _IDS_PER_NOTICE))

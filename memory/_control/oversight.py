@@ -21,7 +21,7 @@ from ..errors import AccessDenied, InvalidInput
 from ..grants import Grant
 from ..schema import MemoryItem, SourceType, Status
 from ..scopes import Scope
-from .audit_log import Recipient, of
+from .audit_log import Recipient, recipients_in
 
 STALE_AFTER = timedelta(days=90)
 _CORRECTIONS = ("correct", "restore", "reject")
@@ -178,6 +178,8 @@ class Changes:
 
 
 class Oversight:
+    """What agents would see, what they got, and how well the record is being kept."""
+
     def __init__(self, gate: Gate, engine: RecallEngine) -> None:
         self._gate = gate
         self._engine = engine
@@ -191,7 +193,7 @@ class Oversight:
         query: str = "",
         purpose: str | None = None,
     ) -> Preview:
-        """For the learner: exactly what an agent sees under a stored grant, or would see with a proposed scope."""
+        """For the learner: what an agent sees under `grant_id`, or would with `scope`, and its prompt for `query`."""
         if (grant_id is None) != isinstance(scope, Scope) or not isinstance(query, str):
             raise InvalidInput("Give either the id of a grant or a proposed scope, and any query as text.")
 
@@ -221,11 +223,12 @@ class Oversight:
 
         def work(view: View) -> list[Recipient]:
             view.require_owner(_OVERSEE)
-            return of(view)
+            return recipients_in(view)
 
         return self._gate.read(grant, "recipients", work)
 
     def stats(self, *, grant: Grant) -> Stats:
+        """Counts of the memories that `grant` can see, and the shape of their entity graph."""
         return self._gate.read(grant, "stats", stats)
 
     def metrics(self, *, grant: Grant | None = None) -> Metrics:
@@ -244,7 +247,7 @@ class Oversight:
         return tally.metrics()
 
     def changes(self, *, grant: Grant, after: Cursor | None = None) -> Changes:
-        """What changed in any process since an earlier call's cursor. The first call reports nothing."""
+        """What changed in any process since `after`, an earlier call's cursor. The first call reports nothing."""
 
         def cursor(view: View) -> Cursor:
             state = (view.stamp, view.grant)

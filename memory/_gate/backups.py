@@ -18,8 +18,16 @@ from .._persistence import backup_files
 from .._persistence.backend import Backend
 from .._persistence.backup_files import Line, tally
 from .._persistence.dynamodb import DynamoDbBackend
-from .._persistence.migrations import FORMAT_ROW, UNFINISHED_RESTORE, check_format, check_readable, format_row
-from .._persistence.opening import configured_keyring, open_backend, open_store
+from .._persistence.opening import (
+    FORMAT_ROW,
+    UNFINISHED_RESTORE,
+    check_format,
+    check_readable,
+    configured_keyring,
+    format_row,
+    open_backend,
+    open_store,
+)
 from ..errors import Conflict, InvalidInput, StorageError
 from .bulk_rows import batches
 from .row_layout import PASSING, ROOT

@@ -74,15 +74,12 @@ class Gate:
 
         return self.write(caller, operation, undone)
 
-    def read_unaudited(self, grant: Grant, work: Callable[[View], T]) -> T:
-        """A look under a grant to prepare an operation. It is not audited, so its result must not leave the library."""
-        return self._look(grant, work)
-
     def read_bookkeeping(self, learner_id: str, work: Callable[[View], T]) -> T:
         """The host's look at bookkeeping, such as grants. It is not audited, so it must release no memory."""
-        return self._look(Host(learner_id), work)
+        return self.read_unaudited(Host(learner_id), work)
 
-    def _look(self, caller: Caller, work: Callable[[View], T]) -> T:
+    def read_unaudited(self, caller: Caller, work: Callable[[View], T]) -> T:
+        """A look to prepare an operation. It is not audited, so its result must not leave the library."""
         with self._hold(caller) as record:
             for view in self._openings(caller, record, "unaudited"):
                 if self._authorize(caller, view, None, write=False):

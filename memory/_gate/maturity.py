@@ -22,16 +22,16 @@ class Maturity(StrEnum):
         return list(Maturity).index(self)
 
 
-class Bar(NamedTuple):
+class Threshold(NamedTuple):
     episodes: int
     intervention_rate: float
     score: int
 
 
 BARS = {
-    Maturity.INTERN: Bar(10, 0.5, 70),
-    Maturity.SUPERVISED: Bar(25, 0.2, 85),
-    Maturity.AUTONOMOUS: Bar(50, 0.0, 95),
+    Maturity.INTERN: Threshold(10, 0.5, 70),
+    Maturity.SUPERVISED: Threshold(25, 0.2, 85),
+    Maturity.AUTONOMOUS: Threshold(50, 0.0, 95),
 }
 
 

@@ -1,15 +1,21 @@
-"""Pure rules: may this grant see or write this item?"""
+"""Pure rules: may this grant see or write this item, given its scope and the learner's switches?"""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from ..errors import AccessDenied
+from pydantic import Field, StrictBool
+
+from .._base.validation import Value
+from ..errors import AccessDenied, SwitchedOff
 from ..grants import APP, Grant, GrantKind, sent_by
-from ..schema import Category, MemoryItem, SourceType, Statement, Status, is_guess
+from ..schema import Category, Cause, MemoryItem, SourceType, Statement, Status, is_guess
 from ..scopes import Scope
 from .maturity import Breach
 
 LEARNER_ONLY = frozenset({Status.PENDING, Status.RESTRICTED, Status.REJECTED})
+_MEMORY_OFF = "The learner has switched memory off, so nothing is stored. They can switch it on in their settings."
+_KIND_OFF = "The learner has switched this kind of memory off, so it is not stored."
+RetentionDays = Annotated[int, Field(ge=1, le=36_500, strict=True)]
 
 
 class Label(NamedTuple):
@@ -111,3 +117,33 @@ def require_allowed(grant: Grant, purpose: str, *, write: bool) -> None:
 def is_wider(copy: Grant, original: Grant) -> bool:
     outlives = original.expires_at is not None and (copy.expires_at is None or copy.expires_at > original.expires_at)
     return outlives or copy.kind is not original.kind or not original.scope.covers(copy.scope)
+
+
+class Settings(Value):
+    memory_enabled: StrictBool = True
+    preferences_enabled: StrictBool = True
+    facts_enabled: StrictBool = True
+    """Covers facts, goals, constraints and relationships."""
+    retention_days: RetentionDays | None = None
+    """What has not changed for this long is purged."""
+    on_hold: StrictBool = False
+    """Pauses those purges. Only the host sets it."""
+
+    def all_on(self) -> bool:
+        return self.memory_enabled and self.preferences_enabled and self.facts_enabled
+
+    def allows(self, category: Category) -> bool:
+        switches = {Category.MASTERY: True, Category.PREFERENCE: self.preferences_enabled}
+        return self.memory_enabled and switches.get(category, self.facts_enabled)
+
+    def require_on(self, category: Category | None = None) -> None:
+        if not self.memory_enabled:
+            raise SwitchedOff(_MEMORY_OFF)
+        if category and not self.allows(category):
+            raise SwitchedOff(_KIND_OFF, code=Cause.SWITCHED_OFF)
+
+    def narrow(self, grant: Grant) -> Grant:
+        if self.all_on() or grant.kind is GrantKind.OWNER:
+            return grant
+        categories = tuple(filter(self.allows, grant.scope.allowed_categories))
+        return grant.replace(scope=grant.scope.replace(allowed_categories=categories))

@@ -10,9 +10,8 @@ from pydantic import TypeAdapter
 
 from .._persistence.backend import Backend, Row, damaged_row
 from ..schema import MemoryItem
-from .policy import Label, label_of
+from .policy import Label, Settings, label_of
 from .row_layout import HEAD, Partition, dump_row, number_key, parse_row
-from .switches import Settings
 
 MAX_CACHED_ITEMS = 50_000
 MAX_CACHED_LEARNERS = 1_000

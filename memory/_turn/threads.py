@@ -1,4 +1,4 @@
-"""Reading a thread: where it is kept, and where its current turn begins."""
+"""A thread: where it is kept, where its current turn begins, and how its oldest messages fold into a summary."""
 
 import hashlib
 import uuid
@@ -6,17 +6,32 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
 from zoneinfo import ZoneInfo
 
-from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import (
+    AIMessage,
+    AnyMessage,
+    BaseMessage,
+    HumanMessage,
+    RemoveMessage,
+    ToolMessage,
+    convert_to_messages,
+)
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.config import get_config
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.runtime import get_runtime
 
+from .._base.sensitive_text import redact
 from .._base.validation import MAX_ID_LENGTH, shorten
+from .._base.words import terms
+from .._recall.prompt_block import sanitize_context
 from ..errors import InvalidInput
 
 ANNOUNCEMENT = "announcement"
 """The name on a message that is shown to the person and kept from the model."""
+MAX_MESSAGES = 40
+MAX_CHARACTERS = 30_000
+MAX_SUMMARY_CHARACTERS = 2_400
+_LEARNER, _TUTOR = "Learner: ", "Tutor: "
 
 
 def field_of(holder: object, name: str) -> Any:
@@ -102,3 +117,44 @@ def conversation(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
         if not isinstance(message, ToolMessage) and (message.text or not isinstance(message, AIMessage))
     ]
     return [*kept, *turn]
+
+
+def compact(earlier: Sequence[AnyMessage], summary: str) -> dict[str, Any]:
+    """A state update for the messages before the current turn; empty while they are few. No model is called."""
+    if len(earlier) <= MAX_MESSAGES and sum(len(message.text) for message in earlier) <= MAX_CHARACTERS:
+        return {}
+    cut, room = len(earlier), MAX_CHARACTERS // 2
+    for n in reversed(range(max(0, len(earlier) - MAX_MESSAGES // 2), len(earlier))):
+        room -= len(earlier[n].text)
+        if room >= 0 and isinstance(earlier[n], HumanMessage):  # providers want a thread to begin with the learner
+            cut = n
+    dropped = [message for message in earlier[:cut] if message.type != "system"]
+    lines = [*summary.splitlines(), *filter(None, map(_line, dropped))]
+    return {"summary": "\n".join(_most_telling(lines)), "messages": [RemoveMessage(id=m.id) for m in dropped if m.id]}
+
+
+def _line(message: AnyMessage) -> str | None:
+    if not isinstance(message, HumanMessage | AIMessage) or not terms(message.text):
+        return None
+    speaker = _LEARNER if isinstance(message, HumanMessage) else _TUTOR
+    return speaker + shorten(sanitize_context(redact(text_of(message))), 160 if speaker == _LEARNER else 100)
+
+
+def _most_telling(lines: list[str]) -> list[str]:
+    """Keeps the lines that add the most new words, the learner's above the tutor's, in their order."""
+    lines = lines[:50] + lines[50:][-400:]
+    words = [set(terms(line.partition(": ")[2])) for line in lines]
+    kept: set[int] = set()
+    covered: set[str] = set()
+    room = MAX_SUMMARY_CHARACTERS
+
+    def worth(n: int) -> float:
+        new_words = sum(word.isalpha() or 0.3 for word in words[n] - covered)
+        return new_words * (3 if lines[n].startswith(_LEARNER) else 1) * (1 + n / len(lines))
+
+    while fitting := [n for n in range(len(lines)) if n not in kept and len(lines[n]) < room and worth(n)]:
+        best = max(fitting, key=worth)
+        kept.add(best)
+        covered |= words[best]
+        room -= len(lines[best]) + 1
+    return [lines[n] for n in sorted(kept)]

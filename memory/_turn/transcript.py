@@ -102,10 +102,6 @@ def spoken_feedback(text: str) -> Literal["up", "down"] | None:
     """A thumb that the learner gave the last reply in words."""
     if len(text) > 200:
         return None
-    return (
-        "down"
-        if re.search(_DISLIKED, text, re.IGNORECASE)
-        else "up"
-        if re.search(_LIKED, text, re.IGNORECASE)
-        else None
-    )
+    if re.search(_DISLIKED, text, re.IGNORECASE):
+        return "down"
+    return "up" if re.search(_LIKED, text, re.IGNORECASE) else None

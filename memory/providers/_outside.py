@@ -14,8 +14,7 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from .._base.sensitive_text import is_off_the_record, is_sensitive, redact
 from .._base.validation import printable
 from .._control.notifications import Notice
-from .._gate.policy import outside_scope
-from .._gate.switches import Settings
+from .._gate.policy import Settings, outside_scope
 from .._gate.view import View
 from .._recall.episodes import index
 from .._recall.prompt_block import without_echo

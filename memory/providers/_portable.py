@@ -44,6 +44,7 @@ class PortableMemoryProvider:
         self._lock = threading.Lock()
 
     def is_available(self) -> bool:
+        """Always: it needs only the service."""
         return True
 
     def initialize(self) -> None:
@@ -53,6 +54,7 @@ class PortableMemoryProvider:
         """Whoever opened the service closes it."""
 
     def capabilities(self) -> set[Capability]:
+        """Every hook but compression."""
         return {Capability.ENRICH, Capability.WRITES, Capability.TURNS}
 
     def enrich_turn(self, session: Session, query: str) -> str:
@@ -69,7 +71,7 @@ class PortableMemoryProvider:
         return recalled.block
 
     def on_memory_write(self, session: Session, write: MemoryWrite) -> None:
-        """`memory_id` is the agent's own key for the memory."""
+        """Puts or deletes one memory. `write.memory_id` is the agent's own key for it."""
         store = self._turn(session, ()).store
         if write.action == "forget":
             raise AccessDenied("Only the learner can erase their record. Call service.erase_learner for them.")

@@ -46,22 +46,26 @@ class MemoryProvider(Protocol):
     """Any method may be `async`. Calls come from several threads at once."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """Lower case. Its grants are given to `provider:<name>`."""
 
     def is_available(self) -> bool | Awaitable[bool]:
         """Asked before `initialize`, and again at each later call for as long as either fails."""
 
-    def initialize(self) -> Awaitable[None] | None: ...
+    def initialize(self) -> Awaitable[None] | None:
+        """Connects, before any hook is called."""
 
-    def shutdown(self) -> Awaitable[None] | None: ...
+    def shutdown(self) -> Awaitable[None] | None:
+        """Releases what `initialize` opened."""
 
-    def capabilities(self) -> Collection[Capability] | Awaitable[Collection[Capability]]: ...
+    def capabilities(self) -> Collection[Capability] | Awaitable[Collection[Capability]]:
+        """The hooks that it wants called."""
 
     def enrich_turn(self, session: Session, query: str) -> str | Awaitable[str]:
         """What bears on the query, one note a line, best first. With an empty query, what is most useful."""
 
     def on_memory_write(self, session: Session, write: MemoryWrite) -> Awaitable[None] | None:
-        """Raise if a `forget` could not be carried out: it is then sent again."""
+        """Applies `write`. Raise if a `forget` could not be carried out: it is then sent again."""
 
     def on_turn_complete(self, session: Session, messages: Sequence[AnyMessage]) -> Awaitable[None] | None:
         """The learner's and the agent's messages in one turn."""

@@ -36,7 +36,7 @@ class Enrichment(NamedTuple):
 
 
 class MemoryProviderRegistry:
-    """A provider is an object, or the name of an installed one. All but ours need the learner's own grant.
+    """The `providers` of the agent in `scope`: objects, or names of installed ones. All but ours need their own grant.
 
     No provider's error is raised: it is logged, and the others carry on. From async code use `asyncio.to_thread`.
     """
@@ -78,6 +78,7 @@ class MemoryProviderRegistry:
 
     @property
     def names(self) -> list[str]:
+        """The providers' names, in the order given."""
         return list(self._runners)
 
     def enrich_turn(
@@ -90,7 +91,10 @@ class MemoryProviderRegistry:
         own: str = "",
         time_zone: str | None = None,
     ) -> Enrichment:
-        """One block for the prompt, within the token budget. `own` is a block that you have recalled yourself."""
+        """One block for the prompt that answers `message`, within the token budget.
+
+        `own` is a block that you have recalled yourself. Within one `turn_id` each outside provider is asked once.
+        """
         if not isinstance(message, str):
             raise InvalidInput(f"The message must be text, not {type(message).__name__}.")
         session, deadline = self._session(learner_id, session_id, time_zone), time.monotonic() + self._deadlines.enrich
@@ -109,7 +113,7 @@ class MemoryProviderRegistry:
         return Enrichment(build_memory_context_block(answers, self._token_budget, own=own), failures)
 
     def on_memory_write(self, learner_id: str, memory_ids: Sequence[str], *, session_id: str = "") -> None:
-        """Passes on memories that this agent has written to the record. It does not wait."""
+        """Passes on `memory_ids`, which this agent has written to the record. It does not wait."""
         self._session(learner_id, session_id)
         _each({n: partial(o.send_memories, learner_id, session_id, memory_ids) for n, o in self._outside.items()}, {})
 
@@ -153,7 +157,7 @@ class MemoryProviderRegistry:
         return failures
 
     def flush(self, seconds: float = 15) -> bool:
-        """Waits for the writes so far. False if some are still under way."""
+        """Waits up to `seconds` for the writes so far. False if some are still under way."""
         deadline, ours = time.monotonic() + seconds, [self._own[0]] if self._own else []
         done = [runner.flush(deadline) for runner in (*ours, *(o.runner for o in self._outside.values()))]
         return all(done)

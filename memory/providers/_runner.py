@@ -35,6 +35,7 @@ _sharing = threading.RLock()
 
 
 def installed_providers() -> list[str]:
+    """The names that a registry accepts in place of a provider."""
     return sorted(entry_points(group=GROUP).names)
 
 

@@ -148,10 +148,8 @@ def _from_file() -> Mapping[str, Any]:
         return {}
     try:
         config = json.loads(decode_text(Path(path).expanduser().read_bytes()))
-    except OSError as error:
-        raise InvalidInput(f"Cannot read MEM0_CONFIG, {path!r}: {error.strerror}. Check the path.") from None
-    except ValueError:
+    except (OSError, ValueError):
         config = None
     if not isinstance(config, dict):
-        raise InvalidInput(f"MEM0_CONFIG, {path!r}, must hold one JSON object: mem0's configuration.")
+        raise InvalidInput(f"MEM0_CONFIG, {path!r}, must be a readable file with one JSON object: mem0's settings.")
     return config

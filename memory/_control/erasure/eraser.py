@@ -4,6 +4,7 @@ import logging
 import uuid
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -21,7 +22,7 @@ from ..._writing.inbox import INBOX
 from ..._writing.wording import gist
 from ..._writing.writer import Writer
 from ...grants import LEARNER
-from ..audit_log import of
+from ..audit_log import recipients_in
 from ..notifications import Outbox, Tell
 from ..saved_threads import CHECKPOINTS
 from . import plan
@@ -39,25 +40,18 @@ _BEYOND_US = (
 )
 
 
+@dataclass
 class Eraser:
-    def __init__(
-        self,
-        gate: Gate,
-        writer: Writer,
-        threads: Threads,
-        exporter: Exporter,
-        outbox: Outbox,
-        lesson_words: list[str],
-        retention_days: int | None,
-    ) -> None:
-        self._gate = gate
-        self._writer = writer
-        self._threads = threads
-        self._exporter = exporter
-        self._outbox = outbox
-        self._lesson_words = lesson_words
-        self._retention_days = retention_days
-        gate.finish_erasure = self._sweep_rows
+    _gate: Gate
+    _writer: Writer
+    _threads: Threads
+    _exporter: Exporter
+    _outbox: Outbox
+    _lesson_words: list[str]
+    _retention_days: int | None
+
+    def __post_init__(self) -> None:
+        self._gate.finish_erasure = self._erase_rows
 
     def erase(self, caller: Caller, kind: Kind, *, memory_id: str = "", learner_id: str | None = None) -> Receipt:
         def work(transaction: Transaction, tell: Tell) -> tuple[Erasure, Receipt]:
@@ -93,7 +87,7 @@ class Eraser:
     def resume(self, *, give_up_on_threads: bool) -> None:
         """Finishes what a crash interrupted. At start-up no checkpointer is attached yet, so threads can wait."""
         for partition, key in self._gate.directory.flags(ERASURES):
-            self._sweep_rows(partition)
+            self._erase_rows(partition)
             bulk = self._gate.bulk_rows(partition)
             row = bulk.rows(ERASURES).get(key)
             job = parse_row(Erasure, row) if row else None
@@ -120,19 +114,19 @@ class Eraser:
 
     def _carry_out(self, job: Erasure, receipt: Receipt) -> Receipt:
         partition = self._gate.directory.partition(job.learner_id)
-        swept = self._sweep_rows(partition)
+        changed = self._erase_rows(partition)
         bulk = self._gate.bulk_rows(partition)
         deleted, left = self._threads.erase(bulk, job)
         unscrubbed = self._close(bulk, job.key, left if job.kind in ("learner", "retention") else {})
         threads = [f"{counted(len(left), 'graph thread')}, kept where this process cannot delete."]
         return receipt.replace(
-            turns=swept[TURNS],
-            threads_deleted=deleted + swept[CHECKPOINTS],
+            turns=changed[TURNS],
+            threads_deleted=deleted + changed[CHECKPOINTS],
             threads_left=list(left.values()),
             cannot_reach=[*receipt.cannot_reach, *(threads if left else ()), *filter(None, [unscrubbed])],
         )
 
-    def _sweep_rows(self, partition: Partition) -> Counter[str]:
+    def _erase_rows(self, partition: Partition) -> Counter[str]:
         """Returns how many rows of each section it changed."""
         bulk = self._gate.bulk_rows(partition)
         row = bulk.rows(ERASURES).get(bulk.job_key) if bulk.job_key else None
@@ -170,7 +164,7 @@ def _begin(transaction: Transaction, tell: Tell, job: Erasure) -> tuple[Erasure,
         tell("learner_erased" if job.kind == "learner" else "cleared", grants=load_grants(transaction))
     else:
         tell("erased", memory_ids=ids)
-    received = [r for r in of(transaction) if whole or not set(ids).isdisjoint(r.memory_ids)]
+    received = [r for r in recipients_in(transaction) if whole or not set(ids).isdisjoint(r.memory_ids)]
     names = sorted({recipient.agent_id for recipient in received} - {LEARNER})
     copies = [f"Any copy kept by {', '.join(names)}."] * bool(names)
     return job, Receipt(

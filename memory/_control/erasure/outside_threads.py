@@ -3,10 +3,10 @@
 import logging
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal
 from weakref import WeakValueDictionary
 
 import httpx
@@ -43,10 +43,7 @@ class ServerThreads:
         self._client = get_sync_client(url=url, timeout=_SECONDS, headers={"Authorization": f"{SCHEME} {erasure_pass}"})
         self._owner = {OWNER: learner_id}
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._client.close()
 
     def owned(self, made_by: datetime, unused_since: datetime | None) -> list[str]:
@@ -164,7 +161,7 @@ class Threads:
             return outcomes
         erasure_pass = ErasurePasses(self._gate.keyring).issue(job.learner_id)
         try:
-            with ServerThreads(self._server_url, job.learner_id, erasure_pass) as server:
+            with closing(ServerThreads(self._server_url, job.learner_id, erasure_pass)) as server:
                 owned = set(server.owned(job.at, job.before))
                 for thread_id in sorted(noted | owned):
                     with suppress(httpx.HTTPStatusError):  # one that is refused must not save the rest

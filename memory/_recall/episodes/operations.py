@@ -13,7 +13,10 @@ from .schema import Canvas, Episode, Turn, TurnHit
 
 
 class Episodes:
-    """An episode belongs to a learner and an agent. Another agent sees it only if its scope has `episodes_of`."""
+    """Past lessons, as far as `grant` may see them. `limit` is the most that a call returns.
+
+    An episode belongs to a learner and an agent. Another agent sees it only if its scope has `episodes_of`.
+    """
 
     def __init__(self, gate: Gate, engine: RecallEngine) -> None:
         self._gate = gate
@@ -64,26 +67,27 @@ class Episodes:
         rating: int | None = None,
         turn_id: str | None = None,
     ) -> None:
-        """`thumbs` is "up" or "down"; `rating` is 1 to 5."""
+        """Rates the episode, or only `turn_id`. `thumbs` is "up" or "down"; `rating` is 1 to 5."""
         fields = {"thumbs": thumbs, "rating": rating, "turn_id": turn_id}
         self._gate.write(grant, "feedback", lambda t: recording.add_feedback(t, episode_id, fields, t.now))
 
     def search_turns(self, query: str, *, grant: Grant, limit: int = 10) -> list[TurnHit]:
-        """Past turns, best first. The query may name a time."""
+        """Past turns that match `query`, best first. The query may name a time."""
         count = check_count(limit, "limit")
         return self._gate.read(grant, "search_turns", lambda v: retrieval.search_turns(v, self._engine, query, count))
 
     def retrieve_temporal(self, time_range: str = "7d", *, grant: Grant, limit: int = 50) -> list[Episode]:
-        """Episodes of the last so many days, newest first."""
+        """Episodes within `time_range`, a number of days such as "30d", newest first."""
         count = check_count(limit, "limit")
         return self._gate.read(grant, "retrieve_temporal", lambda view: retrieval.temporal(view, time_range, count))
 
     def retrieve_semantic(self, query: str, *, grant: Grant, limit: int = 10) -> list[Episode]:
+        """Episodes that match `query`, best first."""
         count = check_count(limit, "limit")
         return self._gate.read(grant, "retrieve_semantic", lambda v: retrieval.semantic(v, self._engine, query, count))
 
     def retrieve_contextual(self, current_task: str, *, grant: Grant, limit: int = 5) -> list[Episode]:
-        """By relevance and recency, with 0.2 added for positive feedback and 0.3 taken for negative."""
+        """Episodes for `current_task`, by relevance and recency, plus 0.2 if liked and minus 0.3 if disliked."""
         work = partial(retrieval.contextual, engine=self._engine, task=current_task, limit=check_count(limit, "limit"))
         return self._gate.read(grant, "retrieve_contextual", work)
 
@@ -108,6 +112,7 @@ class Episodes:
         time_range: str | None = None,
         limit: int = 50,
     ) -> list[Episode]:
+        """Episodes that showed a `canvas_type`, newest first. `action` and a `time_range` such as "7d" narrow it."""
         wanted, count = retrieval.CanvasQuery(canvas_type=canvas_type, action=action), check_count(limit, "limit")
         return self._gate.read(
             grant, "retrieve_canvas", lambda view: retrieval.by_canvas(view, wanted, time_range, count)

@@ -16,8 +16,7 @@ from ...errors import AccessDenied, InvalidInput, NotFound, SwitchedOff
 from ...grants import Grant
 from ..prompt_block import without_echo
 from . import index
-from .index import CANVASES, EPISODES, FEEDBACK, TURNS, EpisodeIndex, Stored
-from .outline import spoke_as_learner
+from .index import CANVASES, EPISODES, FEEDBACK, TURNS, EpisodeIndex, Stored, spoke_as_learner
 from .schema import MAX_TURN_LENGTH, Canvas, CanvasAction, Feedback, Header, Turn, without_secrets
 
 Part = TypeVar("Part", bound=Value)

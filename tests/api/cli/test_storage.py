@@ -12,7 +12,7 @@ from langgraph.store.base import PutOp
 from api.cli.main import main
 from api.services.accounts import Accounts
 from graph._runtime.conversations import Conversations
-from learner_memory._persistence import migrations
+from learner_memory._persistence import opening
 from learner_memory._persistence.backend import Backend
 from learner_memory.errors import StorageError
 from learner_memory.service import PortableMemoryService
@@ -137,7 +137,7 @@ def test_migrations_run_in_order_once_and_resume_after_a_crash(old_store, monkey
         ran.append(3 if backend.row(("system", "test"), "two") == {} else None)
 
     with monkeypatch.context() as patch:
-        patch.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, to_2, to_3))
+        patch.setattr(opening, "MIGRATIONS", (*opening.MIGRATIONS, to_2, to_3))
         with pytest.raises(StorageError, match="power"):
             PortableMemoryService.from_env()
         PortableMemoryService.from_env().close()
