@@ -35,6 +35,8 @@ MAX_METADATA_BYTES = 8_000
 
 
 class Category(StrEnum):
+    """What kind of thing a memory says."""
+
     FACT = "fact"
     GOAL = "goal"
     PREFERENCE = "preference"
@@ -44,12 +46,16 @@ class Category(StrEnum):
 
 
 class SourceType(StrEnum):
+    """Whose word a memory rests on."""
+
     USER_DECLARED = "user_declared"
     ASSESSED = "assessed"
     MODEL_INFERRED = "model_inferred"
 
 
 class Status(StrEnum):
+    """Whether a memory is in use, and if not, why."""
+
     ACTIVE = "active"
     PENDING = "pending"
     DISPUTED = "disputed"
@@ -60,6 +66,8 @@ class Status(StrEnum):
 
 
 class Verification(StrEnum):
+    """Whether a memory was made here, or imported with or without a trusted signature."""
+
     LOCAL = "local"
     TRUSTED = "trusted"
     UNVERIFIED = "unverified"

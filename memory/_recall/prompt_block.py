@@ -153,6 +153,7 @@ class EchoFilter:
         return self._whole_lines(self._outside_fences(chunk))
 
     def finish(self) -> str:
+        """What was held back, once the reply has ended."""
         shown = self._whole_lines("" if self._inside else self._held)
         return shown + ("" if _BLOCK_LINE.match(self._line) else self._line)
 
