@@ -7,11 +7,8 @@ from api.cli.display import memory_table, table
 from demos.stage import Stage
 from graph.agents.math_tutor import MATH_TUTOR
 from graph.agents.writing_coach import WRITING_COACH
-from learner_memory.errors import NotFound
-from learner_memory.grants import Grant
+from learner_memory import Grant, NotFound, PortableMemoryService, Scope
 from learner_memory.schema import is_guess
-from learner_memory.scopes import Scope
-from learner_memory.service import PortableMemoryService
 
 DRAFT = (
     "Can you check my draft: Our school should start later because tired students learn less. i asked my class and "

@@ -1,13 +1,13 @@
 """The Math Tutor earns the right to revise its own guesses."""
 
 import sys
+from datetime import UTC, datetime
 
 from api.cli.common import run
 from api.cli.display import exam_table, readiness_text, trail_text
 from demos.stage import Stage
 from graph.agents.math_tutor import MATH_TUTOR
-from learner_memory._base.validation import utc_now
-from learner_memory.schema import Evidence
+from learner_memory import Evidence
 
 AGENT = MATH_TUTOR.scope.agent_id
 
@@ -18,7 +18,7 @@ def main() -> None:
     tutor = service.grants.default("alice", MATH_TUTOR.scope)
 
     def guess_then_revise(first: str, second: str, answer: str) -> str:
-        seen = [Evidence(quote=answer, at=utc_now(), source_type="model_inferred")]
+        seen = [Evidence(quote=answer, at=datetime.now(UTC), source_type="model_inferred")]
         guess = service.add_memory(first, "mastery", "math", confidence=0.8, evidence=seen, grant=tutor)
         stage.out.print(f'It guesses "{guess.content}" at 0.80, which is stored at {guess.confidence:.2f}.')
         revised = service.correct_memory(guess.memory_id, second, "A second look.", evidence=seen, grant=tutor)

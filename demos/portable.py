@@ -12,7 +12,7 @@ from api.cli.server import require_server_extra
 from demos.stage import Stage
 from graph.agents.math_tutor import MATH_TUTOR
 from graph.agents.writing_coach import WRITING_COACH
-from learner_memory.service import PortableMemoryService
+from learner_memory import PortableMemoryService
 
 if TYPE_CHECKING:
     import httpx

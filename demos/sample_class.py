@@ -3,16 +3,15 @@
 import secrets
 from collections.abc import Sequence
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from api.services.accounts import Accounts
 from api.services.authorship import NewMemory, Voice
 from api.services.sharing import Sharing
 from graph._runtime.conversations import Conversations
-from learner_memory._base.validation import utc_now
+from learner_memory import PortableMemoryService
 from learner_memory._identity.accounts import Role
-from learner_memory.service import PortableMemoryService
 
 SIGN_INS = {Role.LEARNER: "alice", Role.GUARDIAN: "pat", Role.TEACHER: "rivera", Role.ADMIN: "admin"}
 _MATH, _WRITING = "math_tutor", "writing_coach"
@@ -67,7 +66,7 @@ class Rewound:
     days = 0
 
     def __call__(self) -> datetime:
-        return utc_now() - timedelta(days=self.days)
+        return datetime.now(UTC) - timedelta(days=self.days)
 
 
 def enrol(service: PortableMemoryService, accounts: Accounts, clock: Rewound) -> dict[str, str]:

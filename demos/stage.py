@@ -12,11 +12,10 @@ from rich.text import Text
 from api.cli.display import console, turn_notices
 from graph._runtime.installed import tutor_model
 from graph.agents.base import Tutor, build_tutor
+from learner_memory import LearnerContext, PortableMemoryService
 from learner_memory._base.config import Config
 from learner_memory._base.validation import printable
 from learner_memory._sources import LEGEND
-from learner_memory.nodes import LearnerContext
-from learner_memory.service import PortableMemoryService
 
 
 class Stage:

@@ -24,7 +24,7 @@ def main() -> None:
     from api.http.settings import ServerSettings
     from api.main import create_app
     from demos.sample_class import SIGN_INS, Rewound, enrol
-    from learner_memory.service import PortableMemoryService
+    from learner_memory import PortableMemoryService
 
     clock = Rewound()
     service = PortableMemoryService(embedder=None, clock=clock)

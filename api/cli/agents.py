@@ -50,9 +50,10 @@ def mcp(
         raise InvalidInput("This needs the mcp extra. Install it: pip install 'portable-learner-memory[mcp]'")
     from api.apps.mcp_tools import build_server
     from graph._runtime.installed import TUTORS
+    from learner_memory import Scope
     from learner_memory._gate.policy import require_live
     from learner_memory.grants import APP
-    from learner_memory.scopes import MODEST, Scope
+    from learner_memory.scopes import MODEST
 
     service, name = open_service(), agent.lower().removeprefix(APP)
     if not _NAME.fullmatch(name):

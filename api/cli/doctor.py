@@ -6,12 +6,12 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from importlib.util import find_spec
 
+from learner_memory import InvalidInput, PortableMemoryError, PortableMemoryService, StorageError
 from learner_memory._base.config import Config
 from learner_memory._base.model_clients import chat_model, model_error
 from learner_memory._base.validation import counted
 from learner_memory._recall.embedders import embedder_loader
-from learner_memory.errors import InvalidInput, PortableMemoryError, StorageError
-from learner_memory.service import PortableMemoryService, parts_of
+from learner_memory.service import parts_of
 
 _PROBLEMS_SHOWN = 5
 

@@ -251,7 +251,8 @@ def fit(
     day_first: Annotated[bool | None, Option(help="Whether 03/04 is the 3rd of April.")] = None,
 ) -> None:
     """Fit the mastery model to a school's CSV log of answers."""
-    from learner_memory.mastery import MasteryModel, read_log
+    from learner_memory import MasteryModel
+    from learner_memory.mastery import read_log
 
     attempts = read_log(file, day_first=day_first)
     target = Path(output).expanduser().absolute()
@@ -277,7 +278,8 @@ def _counts(attempts: list[Attempt]) -> str:
 
 def _held_out(attempts: list[Attempt]) -> str:
     """Scores a second model that never saw one learner in five. The saved one has seen them all."""
-    from learner_memory.mastery._model import MasteryModel, score, split_by_learner
+    from learner_memory import MasteryModel
+    from learner_memory.mastery._model import score, split_by_learner
 
     known, held = split_by_learner(attempts, 0, _FOLDS)
     fitted = score(held, MasteryModel.fit(known).replay(held)).auc if known else None

@@ -4,7 +4,7 @@ import os
 import sys
 
 from api.cli.common import run
-from learner_memory.service import PortableMemoryService
+from learner_memory import PortableMemoryService
 
 _QUIET = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true", "LANGSMITH_TRACING": "false"}
 

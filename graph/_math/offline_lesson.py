@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from graph._math.next_skill import FULL_SET
+from graph._math.planning import FULL_SET
 from graph._math.solver import explain_topic, find_answer, find_task, read_answer, skills_named
 from graph._math.tools import claims_progress
-from graph._teaching.offline_turn import Call, ToolResult, Turn
+from graph._teaching.offline_turn import Call, OfflineTurn, ToolResult
 
 SHOW_ME = r"\b(show|steps?|solution|solve it|(the|full) answer|give up|just tell me)\b"
 _Value = dict[str, Any]
@@ -38,7 +38,7 @@ _PROBLEM = re.compile(r"Problem \d+ of \d+: .+")
 _ASKS_WHY = r"\b(explain|how (do|does|to)|what (is|are)|what'?s|teach)\b"
 
 
-def reply(turn: Turn, result: ToolResult) -> str:
+def reply(turn: OfflineTurn, result: ToolResult) -> str:
     value = result.value
     match result.call.name:
         case "next_problem":
@@ -63,7 +63,7 @@ def reply(turn: Turn, result: ToolResult) -> str:
     return _paragraphs(_worked(turn, value), _onward(value))
 
 
-def _just_hinted(turn: Turn, hint: str) -> bool:
+def _just_hinted(turn: OfflineTurn, hint: str) -> bool:
     return f"Hint: {hint}" in turn.last_reply or "my last hint" in turn.last_reply
 
 
@@ -75,7 +75,7 @@ def _problem(value: _Value) -> str:
     return f"Problem {value['number']} of {value['of']}: {value['problem']}"
 
 
-def _why(turn: Turn, value: _Value) -> str:
+def _why(turn: OfflineTurn, value: _Value) -> str:
     if value["number"] > 1:
         return ""
     lines = []
@@ -85,11 +85,9 @@ def _why(turn: Turn, value: _Value) -> str:
         lines.append(f"We'll start with {value['skill']}, because you need that for {value['leads_to']}.")
     else:
         lines.append(f"Let's practise {value['skill']}.")
-    if value["of"] < FULL_SET and not turn.said_before("Time is short"):
-        lines.append(f"Time is short, so just {value['of']} problems.")
-    if not turn.said_before("Problem 1 of"):
-        lines.append('Say "hint" or "skip" whenever you like.')
-    return " ".join(lines)
+    if value["of"] < FULL_SET:
+        lines += turn.once(f"Time is short, so just {value['of']} problems.")
+    return " ".join([*lines, *turn.once('Say "hint" or "skip" whenever you like.')])
 
 
 def _onward(value: _Value) -> str:
@@ -102,19 +100,17 @@ def _onward(value: _Value) -> str:
     )
 
 
-def _worked(turn: Turn, solution: _Value) -> str:
+def _worked(turn: OfflineTurn, solution: _Value) -> str:
     short = turn.wants_it_brief and not turn.says(SHOW_ME)
     steps = [solution["hint"]] if short else [f"{n}. {step}" for n, step in enumerate(solution["steps"], 1)]
     picture = [f"```\n{solution['sketch']}\n```"] if solution["sketch"] and turn.wants("pictures") else []
     return "\n".join([solution["problem"], *picture, *steps, f"Answer: {solution['answer']}"])
 
 
-def _checked(turn: Turn, verdict: _Value) -> str:
+def _checked(turn: OfflineTurn, verdict: _Value) -> str:
     explanation = str(verdict["explanation"])
-    if verdict["correct"]:
+    if verdict["correct"] or verdict.get("unfinished"):
         return explanation
-    if verdict.get("unfinished"):
-        return explanation if "Keep going" in explanation or "Try" in explanation else f"{explanation} Have another go."
     unwanted = turn.wants("short") and not turn.wants("hints")
     repeated = verdict["hint"] in explanation or any(
         verdict["hint"] in said for said in turn.replies[:2] if "Hint:" in said
@@ -123,12 +119,12 @@ def _checked(turn: Turn, verdict: _Value) -> str:
     return "\n".join([f"Not quite. {explanation}", *hint, 'Try again, or say "show me".'])
 
 
-def _not_saved(turn: Turn, verdict: _Value) -> str:
+def _not_saved(turn: OfflineTurn, verdict: _Value) -> str:
     failed = verdict.get("recorded") is False and turn.has_memory
     return "(I couldn't add that answer to your record.)" if failed else ""
 
 
-def _progress(turn: Turn, value: _Value) -> str:
+def _progress(turn: OfflineTurn, value: _Value) -> str:
     if not turn.has_memory:
         return "I can't use your record just now, so I can't say."
     notes = [note for note in map(turn.note, value["found"]) if note]
@@ -139,13 +135,13 @@ def _progress(turn: Turn, value: _Value) -> str:
     return "\n".join(["From your checked answers:", *(f"- {n.content}" for n in notes), f"{rest} Want to practise?"])
 
 
-def teach(turn: Turn) -> str | Call | None:
+def teach(turn: OfflineTurn) -> str | Call | None:
     if turn.result:
         return reply(turn, turn.result)
     return _answer_or_problem(turn) or _about_the_problem(turn) or _request(turn) or _encouragement(turn)
 
 
-def stumped(turn: Turn) -> str | None:
+def stumped(turn: OfflineTurn) -> str | None:
     if turn.says(r"\b(homework|hw|worksheet)\b"):
         return "Sure. Type one problem from it, such as 3x + 5 = 20, or tell me its topic."
     if len(re.findall(r"\d+", turn.text)) > 1 and turn.says(r"\bhow (many|much|fast|far|long|old)\b"):
@@ -155,7 +151,7 @@ def stumped(turn: Turn) -> str | None:
     return None
 
 
-def _about_the_problem(turn: Turn) -> str | Call | None:
+def _about_the_problem(turn: OfflineTurn) -> str | Call | None:
     ready = turn.says(_YES) and "Want to practise" not in turn.last_reply
     if (ready or turn.says(_AGAIN)) and _mid_problem(turn):
         return next((found[0] for reply in turn.replies if (found := _PROBLEM.search(reply))), None)
@@ -171,7 +167,7 @@ def _about_the_problem(turn: Turn) -> str | Call | None:
     return None
 
 
-def _answer_or_problem(turn: Turn) -> Call | None:
+def _answer_or_problem(turn: OfflineTurn) -> Call | None:
     task, answer = find_task(turn.text), read_answer(turn.text)
     # "5x + 2" could be either, and is an answer only if a problem came before it.
     after_a_problem = _mid_problem(turn) or any(find_task(text) for text in turn.earlier[:_LOOK_BACK])
@@ -184,7 +180,7 @@ def _answer_or_problem(turn: Turn) -> Call | None:
     return Call("check_answer", {"answer": answer}) if answer and not turn.statements else None
 
 
-def _request(turn: Turn) -> Call | None:
+def _request(turn: OfflineTurn) -> Call | None:
     if claims_progress(turn.text):
         return Call("start_check", {})
     if turn.says(_PROGRESS):
@@ -210,7 +206,7 @@ def _request(turn: Turn) -> Call | None:
     return None
 
 
-def _encouragement(turn: Turn) -> str | None:
+def _encouragement(turn: OfflineTurn) -> str | None:
     if turn.statements or not turn.says(_FED_UP):
         return None
     if _mid_problem(turn):
@@ -218,7 +214,7 @@ def _encouragement(turn: Turn) -> str | None:
     return "That's fair, it takes effort. Want to practise just a little?"
 
 
-def _mid_problem(turn: Turn) -> bool:
+def _mid_problem(turn: OfflineTurn) -> bool:
     """Like a model, this tutor sees only the words of earlier turns."""
     for reply in turn.replies[:_LOOK_BACK]:
         if re.search(r"Problem \d+ of|Hint:|Try again|Have another go|Keep going", reply):

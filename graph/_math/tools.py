@@ -11,17 +11,15 @@ from langchain_core.tools import BaseTool, tool
 from langgraph.prebuilt import InjectedState
 
 from graph._math import solver
-from graph._math.next_skill import CHECK_SET, Planner, set_size
-from graph._math.open_problems import Desk, Sheet
+from graph._math.planning import CHECK_SET, Planner, PosedProblem, ThreadProblems, set_size
 from graph._math.solver import MathError
 from graph._math.solver.marking import written_answer
-from graph._teaching.learner_needs import Circumstances, Claim, find_claim, learner_said, lesson_goes_on, store_claim
+from graph._teaching.learner_needs import Claim, LearnerNeeds, find_claim, learner_said, lesson_goes_on, store_claim
+from learner_memory import ScopedStore, SkillMap
 from learner_memory._turn.threads import learner_messages
 from learner_memory._turn.transcript import canvas
 from learner_memory._turn.turn import notices
-from learner_memory.mastery import SkillMap
 from learner_memory.nodes import TutorLayer
-from learner_memory.store import ScopedStore
 
 Result = tuple[dict[str, Any], dict[str, Any]]
 _SEE_BLOCK = "Read it in the learner_memory block of your instructions."
@@ -36,7 +34,7 @@ def claims_progress(text: str) -> Claim | None:
 class MathTurn:
     def __init__(self, layer: TutorLayer, state: Mapping[str, Any]) -> None:
         self._layer, self._state = layer, state
-        self._desk = Desk.read(state)
+        self._problems = ThreadProblems.read(state)
         self._message_id = learner_messages(state["messages"])[-1].id
         self._artifact: dict[str, Any] = {"sheets": [], "canvases": [], "memory_ids": [], "changed": []}
         self._store: ScopedStore | None = None
@@ -45,8 +43,8 @@ class MathTurn:
         self._skills = self._store.service.mastery.skills if self._store else SkillMap.default()
 
     @cached_property
-    def _learner(self) -> Circumstances:
-        return Circumstances.read(self._layer, self._state)
+    def _learner(self) -> LearnerNeeds:
+        return LearnerNeeds.read(self._layer, self._state)
 
     @cached_property
     def _planner(self) -> Planner:
@@ -59,7 +57,7 @@ class MathTurn:
                 "I have no practice on that. I have fractions, decimals, ratios, percentages, negatives, "
                 "word problems, equations and geometry."
             )
-        current = self._desk.practice
+        current = self._problems.practice
         in_a_set = current is not None and 0 < current.number < current.total
         if current and in_a_set and (not wanted or current.exercise.skill in wanted) and not self._learner.hurried_now:
             return self._continue(current)["next"], self._artifact
@@ -75,7 +73,7 @@ class MathTurn:
         return result, self._artifact
 
     def change_level(self, *, harder: bool) -> Result:
-        current = self._desk.practice or self._desk.current
+        current = self._problems.practice or self._problems.current
         start = (current and current.exercise.skill) or self._planner.choose((), self._learner).skill
         if not (skill := self._planner.next_to(start, harder=harder)):
             raise solver.MathError(
@@ -85,49 +83,49 @@ class MathTurn:
         return self._set(skill, 1, set_size(self._learner)), self._artifact
 
     def hint(self, problem: str) -> Result:
-        sheet = self._desk.sheet_for(problem)
-        return ({"working": _GOOD_STEP}, {}) if self._desk.is_a_step(sheet) else self._hint(sheet)
+        posed = self._problems.find(problem)
+        return ({"working": _GOOD_STEP}, {}) if self._problems.is_a_step(posed) else self._hint(posed)
 
     def solve(self, problem: str) -> Result:
-        sheet = self._desk.sheet_for(problem)
-        if self._desk.is_a_step(sheet):
+        posed = self._problems.find(problem)
+        if self._problems.is_a_step(posed):
             return {"working": _GOOD_STEP}, {}
-        if sheet.number and sheet.is_open and not sheet.hinted:
-            return self._hint(sheet)
-        exercise, answer = sheet.exercise, written_answer(sheet.exercise)
+        if posed.number and posed.is_open and not posed.hinted:
+            return self._hint(posed)
+        exercise, answer = posed.exercise, written_answer(posed.exercise)
         sketch = solver.sketch(solver.solve(exercise.expression)) if exercise.expression else None
-        self._keep(sheet.after(shown=True))
+        self._keep(posed.after(shown=True))
         self._show("worked_example", exercise.question, "\n".join(exercise.steps), shown_if=answer)
         if sketch:
             self._show("chart", exercise.question, sketch, shown_if=sketch)
         result = {"problem": exercise.question, "hint": exercise.hint, "steps": exercise.steps, "answer": answer}
-        return {**result, "sketch": sketch, **self._continue(sheet)}, self._artifact
+        return {**result, "sketch": sketch, **self._continue(posed)}, self._artifact
 
     def check(self, answer: str, problem: str) -> Result:
         typed = (solver.read_answer(message.text) for message in learner_messages(self._state["messages"]))
         given = next((found for found in typed if found and solver.same_answer(found, answer)), None)
         if given is None:
             raise solver.MathError("Refused: the learner did not give that answer in this turn. Ask them for theirs.")
-        sheet = self._desk.sheet_for(problem)
-        if self._desk.current and self._desk.is_a_step(sheet):
-            sheet = self._desk.current
-        exercise, verdict = sheet.exercise, solver.mark(sheet.exercise, given)
+        posed = self._problems.find(problem)
+        if self._problems.current and self._problems.is_a_step(posed):
+            posed = self._problems.current
+        exercise, verdict = posed.exercise, solver.mark(posed.exercise, given)
         result: dict[str, Any] = {"correct": verdict.correct, "explanation": verdict.explanation}
         if not verdict.finished:
-            self._keep(sheet)
+            self._keep(posed)
             return {**result, "unfinished": True}, self._artifact
-        if self._desk.counts(sheet):
-            result |= self._record(sheet, given, verdict)
-        self._keep(sheet.after(answered=True, solved=verdict.correct, hinted=sheet.hinted or not verdict.correct))
+        if self._problems.counts(posed):
+            result |= self._record(posed, given, verdict)
+        self._keep(posed.after(answered=True, solved=verdict.correct, hinted=posed.hinted or not verdict.correct))
         self._show("sheet", exercise.question, f"{given}: {'right' if verdict.correct else 'wrong'}", action="submit")
-        return result | (self._continue(sheet) if verdict.correct else {"hint": exercise.hint}), self._artifact
+        return result | (self._continue(posed) if verdict.correct else {"hint": exercise.hint}), self._artifact
 
     def start_check(self) -> Result:
         claim = claims_progress(learner_said(self._state))
         if claim is None:
             raise solver.MathError("The learner did not say that they are better now. Use next_problem to test them.")
         named = solver.skills_named(claim.topic)
-        current = self._desk.current
+        current = self._problems.current
         if named:
             skill = self._planner.among(named)
         elif current and current.exercise.skill:
@@ -143,40 +141,40 @@ class MathTurn:
         note = f"{_SEE_BLOCK if shown else ''} Any other skill has not enough evidence yet.".strip()
         return {"found": [k.short_id for k in shown], "note": note}, {"memory_ids": [k.memory_id for k in shown]}
 
-    def _hint(self, sheet: Sheet) -> Result:
-        exercise = sheet.exercise
-        self._keep(sheet.after(hinted=True))
+    def _hint(self, posed: PosedProblem) -> Result:
+        exercise = posed.exercise
+        self._keep(posed.after(hinted=True))
         # A second hint goes one step further, unless that step is the answer.
         first = exercise.steps[0]
-        further = sheet.hinted and len(exercise.steps) > 1 and not first.endswith(f" {exercise.answer}.")
+        further = posed.hinted and len(exercise.steps) > 1 and not first.endswith(f" {exercise.answer}.")
         return {"problem": exercise.question, "hint": first if further else exercise.hint}, self._artifact
 
     def _set(self, skill: str, number: int, total: int) -> dict[str, Any]:
         # Seeded by the place in the thread, so that a run resumed from a checkpoint sets the same problem.
         rng = Random(f"{self._state.get('session_id')}:{len(self._state['messages'])}")
         interests = self._learner.interests[:3]
-        seen = {sheet.exercise.question for sheet in self._desk.sheets}
+        seen = {posed.exercise.question for posed in self._problems.history}
         exercise = solver.generate(skill, rng, rng.choice(interests) if interests else None, seen)
-        sheet = Sheet(exercise=exercise, number=number, total=total)
-        self._keep(sheet)
+        posed = PosedProblem(exercise=exercise, number=number, total=total)
+        self._keep(posed)
         self._show("sheet", exercise.question, exercise.question)
-        return self._describe(sheet)
+        return self._describe(posed)
 
-    def _describe(self, sheet: Sheet) -> dict[str, Any]:
-        skill = self._planner.name(sheet.exercise.skill)
-        return {"skill": skill, "problem": sheet.exercise.question, "number": sheet.number, "of": sheet.total}
+    def _describe(self, posed: PosedProblem) -> dict[str, Any]:
+        skill = self._planner.name(posed.exercise.skill)
+        return {"skill": skill, "problem": posed.exercise.question, "number": posed.number, "of": posed.total}
 
-    def _continue(self, sheet: Sheet) -> dict[str, Any]:
-        if not sheet.number:
-            waiting = self._desk.practice
+    def _continue(self, posed: PosedProblem) -> dict[str, Any]:
+        if not posed.number:
+            waiting = self._problems.practice
             return {"back_to": self._describe(waiting)} if waiting else {}
-        if sheet.number == sheet.total:
+        if posed.number == posed.total:
             return {"set_finished": True}
-        return {"next": self._set(sheet.exercise.skill, sheet.number + 1, sheet.total)}
+        return {"next": self._set(posed.exercise.skill, posed.number + 1, posed.total)}
 
-    def _record(self, sheet: Sheet, answer: str, verdict: solver.Verdict) -> dict[str, bool]:
+    def _record(self, posed: PosedProblem, answer: str, verdict: solver.Verdict) -> dict[str, bool]:
         """Empty when the skill is not on this school's map."""
-        exercise, outcome = sheet.exercise, {"recorded": False}
+        exercise, outcome = posed.exercise, {"recorded": False}
         skill = self._skills.get(exercise.skill)
         if skill is None or self._store is None:
             return outcome if skill else {}
@@ -190,7 +188,7 @@ class MathTurn:
                 grant=grant,
                 problem=problem,
                 answer=answer,
-                hinted=sheet.hinted,
+                hinted=posed.hinted,
                 attempt_id=attempt_id,
             )
             outcome["recorded"] = True
@@ -206,9 +204,9 @@ class MathTurn:
                 self._artifact["changed"] += notices(noted)
         return outcome
 
-    def _keep(self, sheet: Sheet) -> None:
-        self._artifact["sheets"].append(sheet.model_dump(mode="json"))
-        self._artifact["topic"] = self._subject(sheet.exercise.skill)
+    def _keep(self, posed: PosedProblem) -> None:
+        self._artifact["sheets"].append(posed.model_dump(mode="json"))
+        self._artifact["topic"] = self._subject(posed.exercise.skill)
 
     def _subject(self, skill_id: str) -> str:
         return skill.subject if (skill := self._skills.get(skill_id)) else "math"

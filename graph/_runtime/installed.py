@@ -16,14 +16,12 @@ from langgraph.checkpoint.memory import InMemorySaver
 from graph.agents.base import Tutor, TutorGraph, build_tutor
 from graph.agents.math_tutor import MATH_TUTOR
 from graph.agents.writing_coach import WRITING_COACH
+from learner_memory import InvalidInput, NotFound, PortableMemoryError, PortableMemoryService, Scope
 from learner_memory._base.config import Config
 from learner_memory._base.model_clients import chat_model
 from learner_memory._base.subjects import EVERY_SUBJECT
-from learner_memory.errors import InvalidInput, NotFound, PortableMemoryError
 from learner_memory.grants import PROVIDER
 from learner_memory.providers import MemoryProviderRegistry
-from learner_memory.scopes import Scope
-from learner_memory.service import PortableMemoryService
 
 log = logging.getLogger(__name__)
 

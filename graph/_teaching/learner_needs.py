@@ -9,14 +9,15 @@ from datetime import date, datetime, timedelta
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
+from learner_memory import AccessDenied, Action, Decision, Evidence, MemoryItem, PortableMemoryError, SourceType, Status
+from learner_memory._base.calendar_words import NUMBER, number
 from learner_memory._base.validation import utc_now
 from learner_memory._extraction.candidate import Candidate
 from learner_memory._recall.prompt_block import SHORT_ID
 from learner_memory._turn.threads import learner_messages
 from learner_memory._turn.turn import notices
-from learner_memory.errors import AccessDenied, PortableMemoryError
 from learner_memory.nodes import TutorLayer
-from learner_memory.schema import MAX_QUOTE_LENGTH, Action, Decision, Evidence, MemoryItem, SourceType, Status
+from learner_memory.schema import MAX_QUOTE_LENGTH
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +31,7 @@ _THEMES = (
 _PLURAL_THEMES = "video game|dinosaur|horse|dog|cat|animal|robot|comic|car|train|movie"
 _INTEREST = re.compile(rf"\b(?:({_THEMES})|({_PLURAL_THEMES})s)\b", re.IGNORECASE)
 _SPELLING = {theme.lower(): theme for theme in _THEMES.split("|")}
-_MINUTES = re.compile(r"\b(\d{1,3}|five|ten|fifteen)[ -]?min(?:ute)?s?\b", re.IGNORECASE)
-_NUMBER_WORDS = {"five": 5, "ten": 10, "fifteen": 15}
+_MINUTES = re.compile(rf"\b(\d{{1,3}}|{NUMBER})[ -]?min(?:ute)?s?\b", re.IGNORECASE)
 _HURRY = re.compile(r"\b(?:in a (?:hurry|rush)|(?:little|not much|n'?t have much|not have much) time)\b", re.IGNORECASE)
 _ROUTINE = re.compile(r"\b(?:an?|per) (?:day|night|lesson|session|time)|\b(?:each|every|usually|always|daily)\b")
 _ONE_SITTING = timedelta(hours=6)
@@ -44,10 +44,11 @@ _IMPROVED = re.compile(
     re.IGNORECASE,
 )
 _WHAT_WE_ARE_DOING = re.compile(r"\b(?:it|this|these|them)\b", re.IGNORECASE)
+_DIFFICULTY = ("struggles", "finds", "is bad", "is weak", "needs help", "has trouble")
 _ACTIONS = {Status.ACTIVE: Action.ACCEPT, Status.PENDING: Action.PENDING, Status.DISPUTED: Action.DISPUTE}
 
 
-class Known(NamedTuple):
+class KnownFact(NamedTuple):
     content: str
     category: str
     due: date | None = None
@@ -57,6 +58,22 @@ class Known(NamedTuple):
     at: datetime | None = None
     metadata: Mapping[str, Any] = MappingProxyType({})
     interest: str | None = None
+    is_a_difficulty: bool = False
+    time_limit: str = ""
+    """The words that may say how long they have."""
+
+    @classmethod
+    def of(cls, one: Candidate | MemoryItem) -> Self:
+        fact = cls(one.content, one.category, one.due, interest=interest_in(one))
+        if one.property is None:  # written by a person or imported, so its words are all there is
+            fact = fact._replace(is_a_difficulty=one.content.lower().startswith(_DIFFICULTY), time_limit=one.content)
+        elif one.property == "skill":
+            fact = fact._replace(is_a_difficulty=one.negated)
+        elif one.property in ("time_available", "study_time"):
+            fact = fact._replace(time_limit=one.value or "")
+        if isinstance(one, Candidate):
+            return fact
+        return fact._replace(source=one.source_type, memory_id=one.memory_id, at=one.updated_at, metadata=one.metadata)
 
     @property
     def short_id(self) -> str:
@@ -64,8 +81,8 @@ class Known(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Circumstances:
-    known: list[Known]
+class LearnerNeeds:
+    known: list[KnownFact]
     """Newest first."""
     said: str
     now: datetime
@@ -74,25 +91,20 @@ class Circumstances:
     @classmethod
     def read(cls, layer: TutorLayer, state: Mapping[str, Any]) -> Self:
         turn, now = layer.turn(state), utc_now().astimezone()
-        known = [Known(new.content, new.category, new.due, interest=interest_in(new)) for new in turn.preview()]
+        known = [KnownFact.of(new) for new in turn.preview()]
         with lesson_goes_on():
             now, store = turn.now, turn.store
-            known += (
-                Known(
-                    m.content, m.category, m.due, m.source_type, m.memory_id, m.updated_at, m.metadata, interest_in(m)
-                )
-                for m in reversed(store.service.get_profile(grant=store.grant).memories)
-                if m.status is Status.ACTIVE
-            )
+            memories = store.service.get_profile(grant=store.grant).memories
+            known += (KnownFact.of(item) for item in reversed(memories) if item.status is Status.ACTIVE)
         return cls(known, turn.text, now)
 
-    def declared(self, *categories: str) -> list[Known]:
+    def declared(self, *categories: str) -> list[KnownFact]:
         return [k for k in self.known if k.category in categories and k.source == SourceType.USER_DECLARED]
 
     @property
-    def assessed(self) -> list[Known]:
+    def assessed(self) -> list[KnownFact]:
         """The newest assessment of each skill, whether it was made here or imported."""
-        newest: dict[str, Known] = {}
+        newest: dict[str, KnownFact] = {}
         for known in self.known:
             if known.category == "mastery" and known.source == SourceType.ASSESSED:
                 newest.setdefault(str(known.metadata.get("skill") or known.memory_id), known)
@@ -110,10 +122,10 @@ class Circumstances:
         for known in self.declared("constraint"):
             if known.at and self.now - known.at > _ONE_SITTING and not _ROUTINE.search(known.content):
                 continue  # "I only have ten minutes" was about that day
-            if found := _MINUTES.search(known.content):
-                minutes = _NUMBER_WORDS.get(found[1].lower()) or int(found[1])
+            if found := _MINUTES.search(known.time_limit):
+                minutes = number(found[1]) or 0
                 return minutes if minutes <= _SHORT_MINUTES else None
-            if _HURRY.search(known.content):
+            if _HURRY.search(known.time_limit):
                 return _SHORT_MINUTES
         return _SHORT_MINUTES if _HURRY.search(self.said[:200]) else None
 
@@ -125,13 +137,13 @@ class Circumstances:
         )
 
     @property
-    def goals(self) -> list[Known]:
+    def goals(self) -> list[KnownFact]:
         """The nearest deadline first, then the newest. One whose day has passed steers nothing."""
         goals = [goal for goal in self.declared("goal") if not goal.due or goal.due >= self.now.date()]
         return sorted(goals, key=lambda goal: goal.due or date.max)
 
     @property
-    def imminent(self) -> list[Known]:
+    def imminent(self) -> list[KnownFact]:
         return [goal for goal in self.goals if goal.due and (goal.due - self.now.date()).days <= _SOON_DAYS]
 
 
@@ -177,7 +189,7 @@ def find_claim(text: str, is_taught_here: Callable[[str], object]) -> Claim | No
 
 
 def store_claim(
-    layer: TutorLayer, state: Mapping[str, Any], learner: Circumstances, claim: Claim, subject: str
+    layer: TutorLayer, state: Mapping[str, Any], learner: LearnerNeeds, claim: Claim, subject: str
 ) -> list[dict[str, Any]]:
     """Returns the notices of what was committed."""
     if any(not known.memory_id for known in learner.declared("mastery")):

@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from graph._teaching.offline_turn import Call, Note, ToolResult, Turn
+from graph._teaching.offline_turn import Call, Note, OfflineTurn, ToolResult
+from learner_memory import MemoryItem, SourceType, Status
 from learner_memory._base.validation import shorten
 from learner_memory._base.words import terms
 from learner_memory._recall.prompt_block import as_shown
-from learner_memory.schema import SourceType, Status
 
 _ABOUT_ME = (
     r"\b(?:what|when|who|which|where|how old)(?:'s|s| is| are| was| does) (my\b.+)"
@@ -111,8 +111,14 @@ class Question(NamedTuple):
         return sum(not said.isdisjoint(terms(topic)) for topic in self.topics)
 
 
-def read_question(turn: Turn) -> Question | None:
-    if (who := turn.says(_WHO_IS)) and any(f"named {who[1]}".lower() in note.content.lower() for note in turn.notes):
+def _names(item: MemoryItem, name: str) -> bool:
+    if item.entity:
+        return name in item.entity.lower().partition(":")[2].split()
+    return f"named {name}" in item.content.lower()  # written by a person, so its words are all there is
+
+
+def read_question(turn: OfflineTurn) -> Question | None:
+    if (who := turn.says(_WHO_IS)) and any(_names(note.item, who[1].lower()) for note in turn.notes):
         return Question([who[1]])
     if turn.says(_ABOUT_THE_WORK) or not (found := turn.says(_ABOUT_ME)):
         return None
@@ -125,7 +131,7 @@ def read_question(turn: Turn) -> Question | None:
     return Question(topics) if topics else None
 
 
-def plan(turn: Turn) -> Call | None:
+def plan(turn: OfflineTurn) -> Call | None:
     """The tool that a message about the record needs."""
     if len(turn.text) > _LONGEST_REQUEST:
         return None
@@ -142,7 +148,7 @@ def plan(turn: Turn) -> Call | None:
     return None
 
 
-def answer(turn: Turn, result: ToolResult) -> str | Call:
+def answer(turn: OfflineTurn, result: ToolResult) -> str | Call:
     value = result.value
     if "error" in value:
         return f"I couldn't do that. {value['error']}"
@@ -175,7 +181,7 @@ def _describe(note: Note) -> str:
     return f"{note.content} ({_SOURCES[note.source]})"
 
 
-def _lessons(turn: Turn) -> str:
+def _lessons(turn: OfflineTurn) -> str:
     if found := turn.lessons("lesson"):
         return "\n".join(["From our lessons:", *(f"- {lesson.day:%A %d %B}: {lesson.text}" for lesson in found)])
     last = [f"Our last one was on {lesson.day:%A %d %B}: {lesson.text}" for lesson in turn.lessons("last lesson")]
@@ -207,7 +213,7 @@ def _answer_question(notes: list[Note]) -> str:
     return "\n".join(["From your record:", *(f"- {_describe(note)}" for note in notes[:5])])
 
 
-def _correction(turn: Turn, note: Note | None) -> str | Call:
+def _correction(turn: OfflineTurn, note: Note | None) -> str | Call:
     reword = turn.says(_REWORD)
     if note is None:
         return "I have no memory like that, so I changed nothing." if reword else "Thanks for putting me right."

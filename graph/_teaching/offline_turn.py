@@ -8,12 +8,13 @@ from typing import Any, NamedTuple, Self
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
+from learner_memory import MemoryItem, SourceType, Status
 from learner_memory._extraction.candidate import Candidate
 from learner_memory._extraction.ways import ways_wanted
 from learner_memory._recall.prompt_block import MAX_VERSIONS, SHORT_ID, Aside, Noted, as_shown
 from learner_memory._turn.threads import text_of
 from learner_memory._turn.turn import Recalled
-from learner_memory.schema import MemoryItem, SourceType, Status, effective_source
+from learner_memory.schema import effective_source
 
 _STYLE_FROM_LESSONS = {
     "pictures": ("worked well", "chart"),
@@ -71,7 +72,7 @@ class ToolResult(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Turn:
+class OfflineTurn:
     text: str
     earlier: list[str]
     """The learner's earlier messages, newest first."""
@@ -107,8 +108,9 @@ class Turn:
     def last_reply(self) -> str:
         return self.replies[0] if self.replies else ""
 
-    def said_before(self, words: str) -> bool:
-        return any(words in reply for reply in self.replies)
+    def once(self, sentence: str) -> list[str]:
+        """The sentence, unless it would be a repeat."""
+        return [] if any(sentence in reply for reply in self.replies) else [sentence]
 
     def says(self, pattern: str) -> re.Match[str] | None:
         return re.search(pattern, self.text.replace("’", "'"), re.IGNORECASE)

@@ -11,7 +11,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from pydantic import PrivateAttr
 
 from graph._teaching import memory_talk
-from graph._teaching.offline_turn import Call, Knowledge, Turn
+from graph._teaching.offline_turn import Call, Knowledge, OfflineTurn
 from learner_memory._base.sensitive_text import holds_secret
 from learner_memory._turn.transcript import spoken_feedback
 
@@ -25,11 +25,11 @@ _LEAVING = (
 class Lesson(NamedTuple):
     """One subject's teaching without a model."""
 
-    teach: Callable[[Turn], str | Call | None]
+    teach: Callable[[OfflineTurn], str | Call | None]
     """A reply, a tool to run first, or None when the message holds nothing of this subject."""
     offer: str
     """What the learner can ask for."""
-    stumped: Callable[[Turn], str | None] = lambda _: None
+    stumped: Callable[[OfflineTurn], str | None] = lambda _: None
     """Better advice than the offer, when nothing in the message was understood."""
 
 
@@ -41,7 +41,7 @@ class OfflineTutor(BaseChatModel):
 
     def knowing(self, knowledge: Knowledge) -> Self:
         """A copy for one reply. What it knows is private, so that no callback is given it as a parameter."""
-        tutor = self.model_copy()
+        tutor: Self = self.model_copy()
         tutor._knowledge = knowledge
         return tutor
 
@@ -50,18 +50,18 @@ class OfflineTutor(BaseChatModel):
         return "offline-tutor"
 
     def _generate(self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **_: Any) -> ChatResult:
-        text, calls = self._reply(Turn.read(messages, self._knowledge))
+        text, calls = self._reply(OfflineTurn.read(messages, self._knowledge))
         return ChatResult(generations=[ChatGeneration(message=AIMessage(text, tool_calls=calls))])
 
     def _stream(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **_: Any
     ) -> Iterator[ChatGenerationChunk]:
-        text, calls = self._reply(Turn.read(messages, self._knowledge))
+        text, calls = self._reply(OfflineTurn.read(messages, self._knowledge))
         for line in text.splitlines(keepends=True):
             yield ChatGenerationChunk(message=AIMessageChunk(content=line))
         yield ChatGenerationChunk(message=AIMessageChunk(content="", tool_calls=calls))
 
-    def _reply(self, turn: Turn) -> tuple[str, list[ToolCall]]:
+    def _reply(self, turn: OfflineTurn) -> tuple[str, list[ToolCall]]:
         step = self._next_step(turn)
         if isinstance(step, Call):
             return "", [ToolCall(name=step.name, args=step.arguments, id=f"call_{uuid.uuid4().hex[:24]}")]
@@ -71,7 +71,7 @@ class OfflineTutor(BaseChatModel):
             step = f"{hello}{'' if turn.result else _last_time(turn)}\n\n{step}"
         return step, []
 
-    def _next_step(self, turn: Turn) -> str | Call:
+    def _next_step(self, turn: OfflineTurn) -> str | Call:
         if turn.settled_a_dispute:
             return "Thanks, that settles it."
         if turn.result and turn.result.call.name in memory_talk.MEMORY_TOOLS:
@@ -81,7 +81,7 @@ class OfflineTutor(BaseChatModel):
         planned = None if turn.result else memory_talk.plan(turn)
         return planned or self.lesson.teach(turn) or self._small_talk(turn)
 
-    def _small_talk(self, turn: Turn) -> str:
+    def _small_talk(self, turn: OfflineTurn) -> str:
         if holds_secret(turn.text):
             return "Please keep passwords, phone numbers and addresses to yourself. I don't need them."
         if turn.says(r"^\W*(please )?(forget|delete|erase|remove) (that|my|what|everything|about)\b"):
@@ -105,7 +105,7 @@ class OfflineTutor(BaseChatModel):
         return self.lesson.stumped(turn) or f"I can't work that one out by my rules. {self.lesson.offer}"
 
 
-def _last_time(turn: Turn) -> str:
+def _last_time(turn: OfflineTurn) -> str:
     for lesson in turn.lessons("last lesson"):
         if found := re.search(r"Worked on: (?:.*; )?(.+?)\.(?: It ended|$)", lesson.text) or re.search(
             r" messages? on (.+?)\.", lesson.text

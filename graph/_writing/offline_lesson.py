@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from graph._teaching.learner_needs import interest_in
-from graph._teaching.offline_turn import Call, Turn
-from graph._writing.finding import asks_for_an_opinion, find_draft, find_prose
+from graph._teaching.offline_turn import Call, OfflineTurn
+from graph._writing.draft import asks_for_an_opinion, find_draft, find_prose
 from graph._writing.tools import claims_progress
 from graph._writing.topics import explain_topic
-from learner_memory.schema import SourceType, Status
+from learner_memory import SourceType, Status
 
 OFFER = "Paste a draft and I'll comment on it, ask for an outline, or ask me about a thesis, paragraphs or commas."
 _SHAPE = "```\n[claim] -> [evidence] -> [why it matters]\n```"
@@ -33,7 +33,7 @@ _CHAT = (
 _LONGEST_REQUEST = 200
 
 
-def teach(turn: Turn) -> str | Call | None:
+def teach(turn: OfflineTurn) -> str | Call | None:
     if turn.result:
         wordings = {
             "plan_outline": _outline,
@@ -63,7 +63,7 @@ def teach(turn: Turn) -> str | Call | None:
     return _explain(turn) if turn.says(r"\?") or not turn.statements else None
 
 
-def stumped(turn: Turn) -> str | None:
+def stumped(turn: OfflineTurn) -> str | None:
     reviewed = any(reply.startswith("I read your") or "\n\nI read your" in reply for reply in turn.replies[:4])
     if turn.says(_GRADE):
         then = "Fix the points that I raised, and send it again." if reviewed else "Paste it and I'll comment on it."
@@ -85,7 +85,7 @@ def stumped(turn: Turn) -> str | None:
     return None
 
 
-def _is_the_sentence_asked_for(turn: Turn) -> bool:
+def _is_the_sentence_asked_for(turn: OfflineTurn) -> bool:
     asked = re.search(
         r"Your turn:|Show me: |Answer each question|Start with just this one|An example:", turn.last_reply
     )
@@ -95,7 +95,7 @@ def _is_the_sentence_asked_for(turn: Turn) -> bool:
     return bool(asked) and not chat and len(turn.text.split()) >= 6
 
 
-def _explain(turn: Turn) -> str | None:
+def _explain(turn: OfflineTurn) -> str | None:
     if not (topic := explain_topic(turn.text)):
         return None
     parts = [topic.explanation, f"An example: {topic.example}"]
@@ -108,16 +108,16 @@ def _explain(turn: Turn) -> str | None:
     return "\n\n".join(parts)
 
 
-def _interest(turn: Turn) -> str | None:
+def _interest(turn: OfflineTurn) -> str | None:
     declared = (note.item for note in turn.notes if note.source is SourceType.USER_DECLARED)
     return next(filter(None, (interest_in(item) for item in declared if item.status is Status.ACTIVE)), None)
 
 
-def _check(_: Turn, check: dict[str, Any]) -> str:
+def _check(_: OfflineTurn, check: dict[str, Any]) -> str:
     return f"Good to hear! Show me: {check['task']}"
 
 
-def _outline(turn: Turn, plan: dict[str, Any]) -> str:
+def _outline(turn: OfflineTurn, plan: dict[str, Any]) -> str:
     lines = (
         ["I won't write it for you, because it has to be yours. But we can plan it."] if turn.says(_WRITE_IT) else []
     )
@@ -134,7 +134,7 @@ def _outline(turn: Turn, plan: dict[str, Any]) -> str:
     return "\n".join([*lines, "Then send me what you have."])
 
 
-def _patterns(turn: Turn, found: dict[str, Any]) -> str:
+def _patterns(turn: OfflineTurn, found: dict[str, Any]) -> str:
     notes = [note for note in map(turn.note, found["found"]) if note]
     if not notes:
         return "I haven't seen the same slip twice yet. Send me a couple of drafts and I'll look for patterns."
@@ -142,11 +142,11 @@ def _patterns(turn: Turn, found: dict[str, Any]) -> str:
     return "\n".join([*lines, "They are only my guesses. Check for the first one before you send your next draft."])
 
 
-def _comments(turn: Turn, review: dict[str, Any]) -> str:
+def _comments(turn: OfflineTurn, review: dict[str, Any]) -> str:
     points = review["points"][: 1 if turn.wants_it_brief or turn.wants("one_thing") else None]
     lines = [f"I read your {review['words']} words. {review['strength'] or ''}".strip()]
-    if (note := turn.note(review.get("ordered_for_memory", ""))) and not turn.said_before(note.content):
-        lines.append(f'I put first what helps most with this: "{note.content}".')
+    if note := turn.note(review.get("ordered_for_memory", "")):
+        lines += turn.once(f'I put first what helps most with this: "{note.content}".')
     for n, point in enumerate(points, 1):
         recurring = "A recurring one, so worth extra care. " if n == 1 else "Also recurring. "
         lines.append(f'{n}. {recurring * ("recurring_memory" in point)}"{point["excerpt"]}": {point["advice"]}')

@@ -10,16 +10,15 @@ from langchain_core.tools import BaseTool, tool
 from langgraph.prebuilt import InjectedState
 
 from graph._teaching.learner_needs import (
-    Circumstances,
     Claim,
-    Known,
+    KnownFact,
+    LearnerNeeds,
     find_claim,
     learner_said,
     lesson_goes_on,
     store_claim,
 )
-from graph._writing.draft import DraftError, Point
-from graph._writing.review import review_of
+from graph._writing.review import DraftError, Point, review_of
 from learner_memory._base.validation import shorten
 from learner_memory._base.words import same_words
 from learner_memory._turn.transcript import canvas
@@ -121,7 +120,7 @@ def writing_tools(layer: TutorLayer) -> list[BaseTool]:
         except DraftError as error:
             return {"error": str(error)}, {}
         changed = _note_patterns(layer, state, review.points)
-        learner = Circumstances.read(layer, state)
+        learner = LearnerNeeds.read(layer, state)
         remembered = {known.content: known for known in learner.known if known.memory_id}
         recurring = {p.pattern: k for p in review.points if (k := remembered.get(HABITS[p.pattern].wording))}
         focus, reason = _focus(learner, review.points)
@@ -147,7 +146,7 @@ def writing_tools(layer: TutorLayer) -> list[BaseTool]:
     def plan_outline(state: _State, topic: str = "", story: bool = False) -> _Result:
         """Questions for the learner to answer as their outline. Use it when they are starting out, or ask you to write
         the piece. Leave topic empty if they have none."""
-        learner = Circumstances.read(layer, state)
+        learner = LearnerNeeds.read(layer, state)
         topic = shorten(" ".join(topic.split()), 80)
         suggested = "" if topic else next(iter(learner.interests), "")
         deadline = _deadline(learner)
@@ -164,7 +163,7 @@ def writing_tools(layer: TutorLayer) -> list[BaseTool]:
     def show_patterns(state: _State) -> _Result:
         """The slips that recur in the learner's drafts. Read them in the learner_memory block of your instructions."""
         wordings = {habit.wording for habit in HABITS.values()}
-        found = [known for known in Circumstances.read(layer, state).known if known.content in wordings]
+        found = [known for known in LearnerNeeds.read(layer, state).known if known.content in wordings]
         return {"found": [known.short_id for known in found]}, {"memory_ids": [known.memory_id for known in found]}
 
     @tool(response_format="content_and_artifact")
@@ -173,7 +172,7 @@ def writing_tools(layer: TutorLayer) -> list[BaseTool]:
         if (claim := claims_progress(learner_said(state))) is None:
             return {"error": "The learner did not say that they are better now. Ask them for a draft."}, {}
         claim = claim._replace(topic=claim.topic or "writing")
-        changed = store_claim(layer, state, Circumstances.read(layer, state), claim, "writing")
+        changed = store_claim(layer, state, LearnerNeeds.read(layer, state), claim, "writing")
         return {"task": _CHECK}, {"topic": "writing", "changed": changed}
 
     return [review_draft, plan_outline, show_patterns, start_check]
@@ -201,11 +200,11 @@ def _note_patterns(layer: TutorLayer, state: Mapping[str, Any], points: Sequence
     return changed
 
 
-def _deadline(learner: Circumstances) -> Known | None:
+def _deadline(learner: LearnerNeeds) -> KnownFact | None:
     return next((goal for goal in learner.imminent if re.search(_WRITTEN_WORK, goal.content, re.IGNORECASE)), None)
 
 
-def _focus(learner: Circumstances, points: Sequence[Point]) -> tuple[str | None, Known | None]:
+def _focus(learner: LearnerNeeds, points: Sequence[Point]) -> tuple[str | None, KnownFact | None]:
     """The area to raise first, and the memory behind that. Just before a deadline it is the quick fixes."""
     areas = {point.area for point in points}
     if (deadline := _deadline(learner)) and "mechanics" in areas:

@@ -1,8 +1,15 @@
 """Short explanations of writing skills, each with an example."""
 
 import re
+from dataclasses import dataclass
 
-from graph._writing.draft import Topic
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    explanation: str
+    example: str
+
 
 _ASKING = re.compile(
     r"\?|\b(?:how|what|whats|why|when do|where|explain|help|teach|show|tell|tips?|stuck|confus\w+|understand|"

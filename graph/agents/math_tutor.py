@@ -7,7 +7,7 @@ from graph._math.offline_lesson import OFFER, stumped, teach
 from graph._math.tools import math_tools
 from graph._teaching.offline_tutor import Lesson
 from graph.agents.base import Tutor, TutorGraph, build_tutor, tutor_scope
-from learner_memory.service import PortableMemoryService
+from learner_memory import PortableMemoryService
 
 _PROMPT = """You are a Math Tutor. Help the learner reason step by step, and give hints before solutions.
 Trust your tools over your own sums. Set practice with next_problem, and pass every answer that the learner gives to \

@@ -7,7 +7,7 @@ from graph._teaching.offline_tutor import Lesson
 from graph._writing import offline_lesson
 from graph._writing.tools import writing_tools
 from graph.agents.base import Tutor, TutorGraph, build_tutor, tutor_scope
-from learner_memory.service import PortableMemoryService
+from learner_memory import PortableMemoryService
 
 _PROMPT = """You are a Writing Coach. Pass each draft to review_draft, and give two or three points at a time.
 Never write or rewrite the piece, or any part of it, even when asked: say so kindly and use plan_outline.

@@ -338,3 +338,16 @@ def test_a_question_to_the_coach_is_not_marked_as_a_draft(service, said, sign):
     lesson.turn(DRAFT)
     lesson.turn("what is a thesis?")
     assert sign in lesson.reply(said)
+
+
+@pytest.mark.parametrize(
+    ("content", "category", "slot", "sign", "shown"),
+    [
+        ("Finds decimals easy", "mastery", {"property": "skill", "value": "decimals"}, "practise decimals", False),
+        ("Is busy", "constraint", {"property": "time_available", "value": "10 minutes"}, "1 of 3", True),
+        ("Has a 10 minute walk home", "constraint", {"property": "busy", "value": "a walk"}, "1 of 3", False),
+    ],
+)
+def test_practice_goes_by_a_memorys_property(service, content, category, slot, sign, shown):
+    service.add_memory(content, category, "math", "user_declared", grant=service.grants.owner("alice"), **slot)
+    assert (sign in with_and_without(service, "practice", build_math_tutor)[0]) is shown

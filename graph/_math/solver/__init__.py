@@ -1,13 +1,12 @@
 """Exact school maths: solving step by step, setting practice and marking it."""
 
-from graph._math.solver.answers import read_answer, same_answer
-from graph._math.solver.finding import find_answer, find_task
-from graph._math.solver.marking import check, mark
-from graph._math.solver.practice import SKILLS, brought, generate, skills_named
-from graph._math.solver.results import Exercise, MathError, Solution, Task, Topic, Verdict
+from graph._math.solver.expressions import MathError
+from graph._math.solver.finding import Task, find_answer, find_task, read_answer, same_answer
+from graph._math.solver.marking import Verdict, check, mark
+from graph._math.solver.practice import SKILLS, Exercise, brought, generate, skills_named
 from graph._math.solver.sketches import sketch
-from graph._math.solver.solving import solve
-from graph._math.solver.topics import explain_topic
+from graph._math.solver.solving import Solution, solve
+from graph._math.solver.topics import Topic, explain_topic
 
 __all__ = [
     "SKILLS",

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from graph._math.solver.results import MathError
-
 MAX_DIGITS = 30
 DIVISION_BY_ZERO = "That divides by zero, which has no answer: nothing can be shared into 0 groups."
 TOO_BIG = "Those numbers get too big for me to write out. Try smaller ones."
 MAX_DECIMAL_PLACES = 12
 MAX_EXPONENT = 100
+
+
+class MathError(ValueError):
+    """A problem or answer that cannot be worked with. The message is written for the learner."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
-"""Find the maths in a chat message, and leave dates, ages and scores alone."""
+"""Finds the problem and the answer in a chat message, and leaves dates, ages and scores alone."""
 
 import re
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from graph._math.solver.parsing import OPERATOR_WORDS, SUFFIX_WORDS, SUPERSCRIPTS, VULGAR_FRACTIONS, normalise
-from graph._math.solver.results import Task
 from graph._math.solver.solving import EVERY_NUMBER, NO_SOLUTION
+from learner_memory._base.calendar_words import BELOW_TWENTY, ORDINALS, TENS
 
 WORD_ANSWERS = {
     NO_SOLUTION: r"(?:there(?: is|'?s| are) )?no (?:solutions?|answer)",
@@ -52,6 +53,51 @@ _ANSWER_LEAD = re.compile(
     re.I,
 )
 _ANSWER_TAIL = re.compile(r"(?:[\s,.?!]|\b(?:right|correct|maybe|i think|i guess|then|is that|is it)\b)*", re.I)
+
+_VALUES = BELOW_TWENTY | TENS
+_PARTS = {"half": 2, "halve": 2, "quarter": 4} | {w: n for w, n in ORDINALS.items() if 3 <= n <= 10 or n == 12}
+_UNITS = {
+    "cm²": r"cm ?(?:²|\^ ?2|2|squared)|(?:sq|square) (?:cm|centimet(?:er|re)s?)",
+    "m²": r"m ?(?:²|\^ ?2|2|squared)|(?:sq|square) (?:m|met(?:er|re)s?)",
+    "cm": r"cm|centimet(?:er|re)s?",
+    "mm": r"mm",
+    "km": r"km|kilomet(?:er|re)s?",
+    "m": r"m|met(?:er|re)s?",
+    "°": r"°|º|deg(?:rees?)?",
+    "$": r"dollars?|bucks|pounds?|euros?",
+    "": r"stickers?|tickets?|badges?|posters?|weeks?|hours?|units?",
+}
+_UNIT = "|".join(_UNITS.values())
+_NUMBER = r"[-−]?[$£€]?(?:(?:\d{1,9} )?\d{1,9} ?/ ?\d{1,9}|\d{0,9}\.\d{1,9}|\d{1,9})%?"
+_ANSWER = rf"\d{{1,9}} ?(?::|to) ?\d{{1,9}}|(?:[a-z] ?= ?)?{_NUMBER}(?: ?(?:{_UNIT}))?"
+# A number in passing ("give me 5 more") is no answer: it must end the message, and stand alone or follow a cue.
+_FILLER = r"no|nah|u+h+|er+m*|oops|sorry|nvm|like|about|easy|prob\w*|ans|a(?=:)|it equals"
+_STATED = re.compile(
+    rf"(?:^\W{{0,3}}?|^(?:(?:{_FILLER})[ ,.:]+){{1,3}}|"
+    r"\b(?:got|get|it'?s|it is|is it|answer(?: is)?|be|think|guess|maybe|so|then|oh|ok|um+|wait|meant?)"
+    rf"[ ,:]+|= ?)({_ANSWER})(?: each)?"
+    r"(?:[ ,.?!]|\b(?:right|correct|maybe|i think|i guess|is that|lol|duh|bro|obviously"
+    r"|(?:but )?(?:i'?m )?not sure|idk)\b)*$"
+)
+_WHOLE = re.compile(rf"\b(?:({'|'.join(TENS)})[ -]({'|'.join(list(BELOW_TWENTY)[1:10])})|({'|'.join(_VALUES)}))\b")
+_FRACTION = re.compile(rf"(?:\b(\d{{1,3}}|an?)[ -]|^(?=half))({'|'.join(_PARTS)})s?\b")
+# Here "one" is a thing, not a number.
+_A_THING = re.compile(r"\b(?:no|get|got|like|easy|wait) one\b(?![ -](?:and|half|third|quarter|\w+th)\b)")
+_REWRITES = (
+    (r"(?<=\d) (?:and|&) (?=\d+/\d)", " "),
+    (r"^(\d+) out of (\d+)\b", r"\1/\2"),
+    (r"(?<=\d)(?<!^\d)(?:th|rd)s\b", ""),
+    (r"\bneg (?=\d)", "-"),
+    (r"(?<![\d,])(\d+),(\d\d?)(?![\d,])", r"\1.\2"),
+    (r"(?<=\d) point (?=\d)", "."),
+    (r"(\d+(?:\.\d+)?) ?([$£€])", r"\2\1"),
+)
+
+
+@dataclass(frozen=True)
+class Task:
+    problem: str
+    answer: str | None
 
 
 class _Run(NamedTuple):
@@ -196,3 +242,49 @@ def _answers(run: _Run, problem: _Run, message: str) -> bool:
 def _word_answer_after(problem: _Run, message: str) -> str | None:
     answer = find_answer(re.sub(r"^[\s,.?!]*(?:has )?", "", message[problem.end :]))
     return answer if answer in (NO_SOLUTION, EVERY_NUMBER) else None
+
+
+def in_figures(text: str) -> str:
+    """In lower case and without emoji. Other words stay as they are."""
+    text = " ".join(re.sub("[\u2600-\u27bf\ufe0f\u200d\U0001f000-\U0001faff]", " ", text.lower()).split())
+    if not _A_THING.search(text):
+        text = _WHOLE.sub(lambda found: str(sum(_VALUES[word] for word in found.groups() if word)), text)
+    text = _FRACTION.sub(lambda found: f"{found[1] if (found[1] or '').isdigit() else 1}/{_PARTS[found[2]]}", text)
+    for pattern, replacement in _REWRITES:
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+def read_answer(message: str) -> str | None:
+    """The one answer that a message gives, whether or not it also gives the problem."""
+    if len(message) > MAX_MESSAGE:
+        return None
+    if answer := find_answer(message):
+        return answer
+    figures = in_figures(message.replace("’", "'"))
+    if not find_task(message) and (answer := find_answer(figures)):
+        return answer
+    stated = _STATED.search(figures)
+    task = find_task(message)
+    if task and not (stated and stated.start(1) == 0):
+        return task.answer  # the 20 of "3x + 5 = 20" is part of the problem
+    return stated[1] if stated else None
+
+
+def split_unit(answer: str) -> tuple[str, str]:
+    """The value and its unit, which is empty if there is none that matters."""
+    answer = answer.lower().strip(" .!?")
+    for unit, pattern in _UNITS.items():
+        if found := re.search(rf"(?<=\d) ?(?:{pattern})$", answer):
+            return answer[: found.start()], unit
+    return answer, ""
+
+
+def same_answer(first: str, second: str) -> bool:
+    """Whether two wordings are one answer: "x = 4" and "4", or "12cm" and "12"."""
+
+    def bare(answer: str) -> str:
+        value = normalise(split_unit(in_figures(answer[:MAX_MESSAGE]))[0].replace(" to ", ":"))
+        return re.sub(r"^[a-z] ?=|= ?[a-z]$|(?<!\d) | (?!\d)", "", value)
+
+    return bare(first) == bare(second)

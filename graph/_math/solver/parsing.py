@@ -8,6 +8,7 @@ from graph._math.solver.expressions import (
     DIVISION_BY_ZERO,
     MAX_DIGITS,
     TOO_BIG,
+    MathError,
     Node,
     Number,
     Operation,
@@ -17,7 +18,6 @@ from graph._math.solver.expressions import (
     negate,
     walk,
 )
-from graph._math.solver.results import MathError
 
 VULGAR_FRACTIONS = "½⅓⅔¼¾⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"

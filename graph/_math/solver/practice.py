@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import gcd
 from random import Random
 
 from graph._math.solver.expressions import Brackets, Number, Operation, collect, expand, has_unknown, walk
 from graph._math.solver.parsing import parse
-from graph._math.solver.results import Exercise
 from graph._math.solver.solving import solve
 
 _FRACTIONS = ("equivalent_fractions", "adding_fractions", "multiplying_fractions", "dividing_fractions")
@@ -41,6 +40,20 @@ _NAMES = {
 _COPRIME = ((1, 2), (1, 3), (2, 3), (1, 4), (3, 4), (2, 5), (3, 5), (4, 5))
 _TRIPLES = ((3, 4, 5), (6, 8, 10), (9, 12, 15), (5, 12, 13), (8, 15, 17), (12, 16, 20), (15, 20, 25), (7, 24, 25))
 _TRIES_FOR_A_NEW_ONE = 30
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """A question with its key. `expression` is the bare maths, when the question is no more than that."""
+
+    skill: str
+    question: str
+    answer: str
+    hint: str
+    steps: tuple[str, ...]
+    expression: str = ""
+    unit: str = ""
+    slips: tuple[tuple[str, str], ...] = ()  # a misconception's code, and the answer that it leads to
 
 
 def skills_named(text: str) -> tuple[str, ...]:

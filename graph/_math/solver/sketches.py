@@ -3,9 +3,9 @@
 from fractions import Fraction
 from math import lcm
 
-from graph._math.solver.expressions import Number, Operation, Problem, render, show, written_fraction
+from graph._math.solver.expressions import MathError, Number, Operation, Problem, render, show, written_fraction
 from graph._math.solver.parsing import parse
-from graph._math.solver.results import MathError, Solution
+from graph._math.solver.solving import Solution
 
 MAX_BAR_PIECES = 24
 MAX_ARRAY_SIDE = 12

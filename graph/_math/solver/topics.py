@@ -1,8 +1,15 @@
 """Short explanations of middle-school topics, each with a problem to try."""
 
 import re
+from dataclasses import dataclass
 
-from graph._math.solver.results import Topic
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    explanation: str
+    example: str
+
 
 _ASKING = re.compile(
     r"\?|\b(?:how|what|whats|why|explain|help|teach|show|tell|stuck|confus\w+|understand|(?:don'?t|not) get|"

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graph._math.solver import SKILLS, Exercise, MathError, brought, check, generate, mark, read_answer, same_answer
-from graph._math.solver.marking import written_answer
-from graph._math.solver.misconceptions import MISCONCEPTIONS
+from graph._math.solver.marking import MISCONCEPTIONS, written_answer
 from learner_memory.mastery import SkillMap
 
 AREA = Exercise("area", "?", "12", "", (), unit="cm²", slips=(("perimeter_for_area", "14"),))

@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graph._writing.draft import DraftError
-from graph._writing.finding import find_draft
-from graph._writing.review import review_of
+from graph._writing.draft import find_draft
+from graph._writing.review import DraftError, review_of
 from graph._writing.topics import explain_topic
 
 FILLER = "Pupils carry heavy bags along the halls and lose time between their lessons. "
