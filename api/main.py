@@ -7,14 +7,14 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
-from api.apps import consent, mcp_http, oauth
+from api.apps import mcp_http, oauth
 from api.http.errors import ERROR_RESPONSES, handle_errors
 from api.http.hardening import BodyLimit, SecurityHeaders
 from api.http.monitoring import Metrics, Observed
 from api.http.rate_limits import Limiter
 from api.http.settings import ServerSettings
-from api.pages.site import PAGES
-from api.routes import ROUTERS, accounts, docs_page, guardians, operations, staff
+from api.pages import PAGES
+from api.routes import ROUTERS
 from api.services.accounts import Accounts
 from learner_memory.service import PortableMemoryService
 from learner_memory.worker import Worker
@@ -52,9 +52,7 @@ def create_app(service: PortableMemoryService | None = None, settings: ServerSet
         hasher=settings.hasher,
     )
     handle_errors(app)
-    for router in (accounts.router, guardians.router, *ROUTERS, staff.router, operations.router):
-        app.include_router(router)
-    for router in (docs_page.router, oauth.router, consent.router, mcp_http.router, *PAGES):
+    for router in (*ROUTERS, oauth.router, oauth.consent, mcp_http.router, *PAGES):
         app.include_router(router)
     # The last one added is the first to see a request.
     app.add_middleware(BodyLimit, settings)

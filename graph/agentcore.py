@@ -33,9 +33,10 @@ from learner_memory.service import PortableMemoryService, parts_of
 
 try:
     import uvicorn
+    from fastapi.sse import EventSourceResponse, format_sse_event
     from starlette.applications import Starlette
     from starlette.requests import Request
-    from starlette.responses import JSONResponse, Response, StreamingResponse
+    from starlette.responses import JSONResponse, Response
     from starlette.routing import Route
 except ImportError:
     sys.exit("Error: This needs the server extra. Install it: pip install 'portable-learner-memory[server]'")
@@ -46,7 +47,6 @@ SESSION_HEADER = "X-Amzn-Bedrock-AgentCore-Runtime-Session-Id"
 _SESSION_LENGTHS = range(33, 257)
 _SESSIONS = "runtime_session"
 _MAX_BODY_BYTES = 1_000_000
-_STREAM = "text/event-stream"
 
 Event = dict[str, Any]
 
@@ -90,8 +90,10 @@ class Runtime:
         task = asyncio.create_task(self._see_through(turn, queue, str(account.learner_id)))
         self._running[task] = str(account.learner_id)
         event = await queue.get()
-        if not _is_last(event) and (asked.stream or _STREAM in request.headers.get("accept", "")):
-            return StreamingResponse(_frames(event, queue), media_type=_STREAM)
+        if not _is_last(event) and (
+            asked.stream or EventSourceResponse.media_type in request.headers.get("accept", "")
+        ):
+            return EventSourceResponse(_frames(event, queue))
         while not _is_last(event):
             event = await queue.get()
         return _answer(event)
@@ -164,9 +166,9 @@ def _answer(event: Event) -> Response:
     return JSONResponse(event, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
 
 
-async def _frames(event: Event, rest: "asyncio.Queue[Event]") -> AsyncIterator[str]:
+async def _frames(event: Event, rest: "asyncio.Queue[Event]") -> AsyncIterator[bytes]:
     while True:
-        yield f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
+        yield format_sse_event(event=event["type"], data_str=json.dumps(event))
         if _is_last(event):
             return
         event = await rest.get()

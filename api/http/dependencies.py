@@ -1,4 +1,4 @@
-"""Who is asking, and about whose record."""
+"""Who is asking, and about whose record, as the types of a route's parameters."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +10,8 @@ from starlette.requests import HTTPConnection
 
 from api.http.rate_limits import Limiter
 from api.services.accounts import Accounts
+from api.services.authorship import Voice, require_owner
+from api.services.sharing import Sharing
 from learner_memory._base.validation import MAX_ID_LENGTH, check_id
 from learner_memory._identity.accounts import Account, Role
 from learner_memory.errors import AccessDenied, InvalidInput, NotSignedIn
@@ -36,7 +38,7 @@ async def _limiter(connection: HTTPConnection) -> Limiter:
 
 
 Service = Annotated[PortableMemoryService, Depends(_service)]
-AccountBook = Annotated[Accounts, Depends(_accounts)]
+AllAccounts = Annotated[Accounts, Depends(_accounts)]
 Limits = Annotated[Limiter, Depends(_limiter)]
 
 
@@ -76,15 +78,19 @@ def _user(connection: HTTPConnection, limits: Limits, _: Annotated[None, Depends
 User = Annotated[Account, Depends(_user)]
 
 
-def require(*roles: Role | str) -> Callable[[Account], Account]:
-    """A dependency: `Annotated[Account, Depends(require(Role.ADMIN))]`."""
-
+def require(role: Role) -> Callable[[Account], Account]:
     def check(account: User) -> Account:
-        if account.role not in roles:
-            raise AccessDenied(f"This needs an account with the role {' or '.join(roles)}.")
+        if account.role is not role:
+            raise AccessDenied(f"This needs an account with the role {role}.")
         return account
 
     return check
+
+
+AsAdmin = Annotated[Account, Depends(require(Role.ADMIN))]
+AsGuardian = Annotated[Account, Depends(require(Role.GUARDIAN))]
+AsLearner = Annotated[Account, Depends(require(Role.LEARNER))]
+Whose = Annotated[str | None, Query(max_length=MAX_ID_LENGTH, description="Whose record, for a guardian or a teacher.")]
 
 
 def grant_for(service: PortableMemoryService, accounts: Accounts, account: Account, learner_id: str | None) -> Grant:
@@ -103,15 +109,32 @@ def grant_for(service: PortableMemoryService, accounts: Accounts, account: Accou
     raise AccessDenied("You have no access to that record. Only its learner can give it.")
 
 
-def _record_grant(
-    service: Service,
-    accounts: AccountBook,
-    account: User,
-    learner: Annotated[
-        str | None, Query(max_length=MAX_ID_LENGTH, description="Whose record, for a guardian or a teacher.")
-    ] = None,
-) -> Grant:
+def _record_grant(service: Service, accounts: AllAccounts, account: User, learner: Whose = None) -> Grant:
     return grant_for(service, accounts, account, learner)
 
 
 RecordGrant = Annotated[Grant, Depends(_record_grant)]
+
+
+async def _learner_id(account: AsLearner) -> str:
+    assert account.learner_id
+    return account.learner_id
+
+
+async def _owner(grant: RecordGrant) -> Grant:
+    return require_owner(grant)
+
+
+async def _voice(service: Service, grant: RecordGrant) -> Voice:
+    return Voice(service, grant)
+
+
+async def _sharing(service: Service, accounts: AllAccounts, grant: RecordGrant) -> Sharing:
+    return Sharing(service, accounts, grant)
+
+
+LearnerId = Annotated[str, Depends(_learner_id)]
+OwnerGrant = Annotated[Grant, Depends(_owner)]
+"""The learner's, or their guardian's."""
+OwnVoice = Annotated[Voice, Depends(_voice)]
+OwnSharing = Annotated[Sharing, Depends(_sharing)]

@@ -1,1 +1,21 @@
-"""The web app, "What my tutors remember": pages under /app, rendered on the server."""
+"""The web pages under /app, by who they are for. `frame/` holds what they share."""
+
+from api.pages import account, admin, chat, record, settings, sharing, teacher
+from api.pages.frame.rendering import static_files
+
+PAGES = (
+    static_files,
+    account.entrance,
+    account.own,
+    chat.router,
+    record.router,
+    record.sockets,
+    record.progress,
+    sharing.router,
+    sharing.family,
+    settings.router,
+    settings.transfer,
+    teacher.router,
+    admin.router,
+    account.not_found,  # answers for any other address under /app, so it stays last
+)

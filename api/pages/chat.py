@@ -9,14 +9,11 @@ from fastapi import Form, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, StreamingResponse
 
-from api.pages.frame.notices import redirect
 from api.pages.frame.problems import as_problem
-from api.pages.frame.records import RecordSharing, RecordVoice
-from api.pages.frame.rendering import fragment, render
+from api.pages.frame.rendering import Viewer, fragment, render
 from api.pages.frame.routing import Text, from_script, page_router
-from api.pages.frame.sessions import PageLearner, came_from
-from api.pages.frame.viewer import Viewer
-from api.routes.chat import Tutors, without_blocking
+from api.pages.frame.sessions import PageLearner, RecordSharing, RecordVoice, came_from, redirect
+from api.routes.chat import UNBUFFERED, Tutors, begin, result_of
 from api.services.authorship import Voice
 from api.services.sharing import Sharing
 from graph._runtime.conversations import Conversations, Started, TextPiece, Thread, TurnEvent, TurnResult
@@ -72,14 +69,11 @@ async def send(
         zone_named(time_zone)
     except InvalidInput:  # the browser chose it, and the learner could do nothing about a refusal
         time_zone = ""
-    events = without_blocking(
-        tutors.stream(sharing.owner.learner_id, tutor, message, thread or None, time_zone=time_zone)
-    )
-    first = await anext(events)  # a refused message gets its own status, not a stream
+    events = await begin(tutors.stream(sharing.owner.learner_id, tutor, message, thread or None, time_zone=time_zone))
     if from_script(request):
-        lines = _lines(request, sharing, first, events)
-        return StreamingResponse(lines, media_type="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
-    [result] = [event async for event in events if isinstance(event, TurnResult)]
+        lines = _lines(request, sharing, events)
+        return StreamingResponse(lines, media_type="application/x-ndjson", headers=UNBUFFERED)
+    result = await result_of(events)
     page, versions = Viewer(request), await run_in_threadpool(_undoable, sharing, result)
     waiting = sum(change.action is Action.PENDING for change in result.remembered)
     said = [f"Remembered {counted(len(result.remembered) - waiting, 'thing')}."] * (len(result.remembered) > waiting)
@@ -151,20 +145,18 @@ def _view_of(sharing: Sharing, agent_id: str) -> dict[str, Any]:
     }
 
 
-async def _lines(
-    request: Request, sharing: Sharing, first: TurnEvent, rest: AsyncIterator[TurnEvent]
-) -> AsyncIterator[str]:
+async def _lines(request: Request, sharing: Sharing, events: AsyncIterator[TurnEvent]) -> AsyncIterator[str]:
     def finished(result: TurnResult) -> dict[str, str]:
         return {
             "reply": fragment(request, "chat_turn.html", result=result, versions=_undoable(sharing, result)),
             "sees": fragment(request, "chat_sees.html", **_view_of(sharing, result.agent_id)),
         }
 
-    if isinstance(first, Started):
-        yield _line({"thread": first.thread_id})
     try:
-        async for event in rest:
-            if isinstance(event, TextPiece):
+        async for event in events:
+            if isinstance(event, Started):
+                yield _line({"thread": event.thread_id})
+            elif isinstance(event, TextPiece):
                 yield _line({"text": event.text})
             elif isinstance(event, TurnResult):
                 yield _line(await run_in_threadpool(finished, event))

@@ -1,13 +1,19 @@
-"""The switches, and clearing a record."""
+"""For a learner or their guardian: the switches, clearing a record, and export and import with a look first."""
 
+import base64
+import zlib
 from typing import Annotated, Literal
 
-from fastapi import Form, Request, Response
+from fastapi import Form, Request, Response, UploadFile
 
 from api.http.dependencies import Service
-from api.pages.frame.records import Record
+from api.pages.frame.problems import REFUSALS, mistake
 from api.pages.frame.rendering import go, render
-from api.pages.frame.routing import page_router
+from api.pages.frame.routing import Text, page_router
+from api.pages.frame.sessions import PageLearner, Record
+from api.routes.transfer import Format, download
+from learner_memory._exchange.writers import FORMATS
+from learner_memory.errors import NotFound, SeveralPeople
 
 router = page_router("/app/settings")
 
@@ -42,3 +48,59 @@ def clear_page(request: Request, _: Record) -> Response:
 @router.post("/clear")
 def clear(request: Request, service: Service, grant: Record, sure: Annotated[Literal["yes"], Form()]) -> Response:
     return render(request, "receipt.html", receipt=service.clear_memories(grant=grant))
+
+
+transfer = page_router()
+
+Purpose = Literal["transfer", "college_application", "everything"]
+
+
+@transfer.get("/export")
+def export_page(request: Request, service: Service, grant: Record, purpose: Purpose | None = None) -> Response:
+    try:
+        items = service.preview_export(grant=grant, purpose=purpose) if purpose else []
+    except NotFound:
+        items = []
+    return render(request, "export.html", purpose=purpose, items=items, formats=FORMATS)
+
+
+@transfer.post("/export")
+def export(service: Service, grant: Record, purpose: Purpose, format: Format) -> Response:
+    return download(service, grant, format, purpose)
+
+
+@transfer.get("/import")
+def import_page(request: Request, _: PageLearner) -> Response:
+    return render(request, "import.html")
+
+
+@transfer.post("/import")
+def import_file(
+    request: Request,
+    _: PageLearner,
+    service: Service,
+    grant: Record,
+    file: UploadFile | None = None,
+    packed: Text = "",
+    person: Text = "",
+    sure: Text = "",
+) -> Response:
+    """The preview carries the file back in its form, so the server keeps nothing that was not agreed to."""
+    content = file.file.read() if file else _unpacked(packed, request.app.state.settings.max_import_bytes)
+    if not content:
+        return render(request, "import.html", refused=mistake("That file is empty, or none was chosen. Choose a file."))
+    packed = base64.urlsafe_b64encode(zlib.compress(content)).decode()
+    try:
+        report = service.import_file(content, grant=grant, person=person or None, dry_run=not sure)
+    except SeveralPeople as several:
+        return render(request, "import_person.html", people=list(several.people.items())[:100], packed=packed)
+    except REFUSALS as error:
+        return render(request, "import.html", refused=mistake(str(error)))
+    return render(request, "import_report.html", report=report, packed=packed, person=person)
+
+
+def _unpacked(packed: str, limit: int) -> bytes:
+    try:
+        return zlib.decompressobj().decompress(base64.urlsafe_b64decode(packed), limit)
+    except (ValueError, zlib.error):
+        return b""

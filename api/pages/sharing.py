@@ -1,23 +1,23 @@
-"""Who can see what, and who has."""
+"""For a learner or their guardian: who can see what, and who has."""
 
 from typing import Annotated
 
-from fastapi import Form, Request, Response
+from fastapi import Depends, Form, Request, Response
 
+from api.http.dependencies import AllAccounts
 from api.http.paging import Paging
 from api.pages.frame.problems import REFUSALS
-from api.pages.frame.records import RecordSharing
-from api.pages.frame.rendering import go, render
+from api.pages.frame.rendering import Viewer, go, render
 from api.pages.frame.routing import Text, page_router
+from api.pages.frame.sessions import PageLearner, RecordSharing, only
 from api.pages.frame.sharing_choices import Choices, Ticked
-from api.pages.frame.viewer import Viewer
 from api.pages.frame.wording import who
 from api.services.browsing import browse
 from api.services.sharing import Sharing
 from graph._runtime.installed import TUTORS, providers_on_offer
 from learner_memory._base.subjects import EVERY_SUBJECT
 from learner_memory._control.oversight import Preview
-from learner_memory._identity.accounts import Role
+from learner_memory._identity.accounts import Account, Role
 from learner_memory.grants import Grant
 from learner_memory.schema import Category, Status
 from learner_memory.scopes import Scope
@@ -150,3 +150,46 @@ def _teacher_form(request: Request, preview: Preview | None = None, refused: Exc
 
 def _preview(sharing: Sharing, scope: Scope) -> Preview:
     return sharing.service.oversight.preview(grant=sharing.owner, scope=scope)
+
+
+# The link between a learner and a guardian, from both ends.
+family = page_router()
+
+Guardian = Annotated[Account, Depends(only(Role.GUARDIAN, "This page is for guardians."))]
+
+
+@family.post("/sharing/invite")
+def invite(request: Request, learner: PageLearner, accounts: AllAccounts) -> Response:
+    return render(request, "invitation.html", invitation=accounts.guardians.invite(learner))
+
+
+@family.post("/sharing/cancel-invitation")
+def cancel_invitation(request: Request, learner: PageLearner, accounts: AllAccounts) -> Response:
+    accounts.guardians.cancel_invitation(learner)
+    return go(request, "sharing", "That code no longer works.")
+
+
+@family.post("/sharing/remove-guardian")
+def remove_guardian(request: Request, learner: PageLearner, accounts: AllAccounts, username: Text) -> Response:
+    accounts.guardians.remove(learner, username)
+    return go(request, "sharing", "They can no longer see your record.")
+
+
+@family.get("/family")
+def family_page(request: Request, guardian: Guardian, accounts: AllAccounts) -> Response:
+    return render(request, "family.html", learners=accounts.guardians.learners_of(guardian))
+
+
+@family.post("/family")
+def accept(request: Request, guardian: Guardian, accounts: AllAccounts, code: Text = "") -> Response:
+    try:
+        accounts.guardians.accept(guardian, code[:64])
+    except REFUSALS as error:
+        return render(request, "family.html", refused=error, learners=accounts.guardians.learners_of(guardian))
+    return go(request, "family", "You are linked. They can see that on their Sharing page.")
+
+
+@family.post("/family/leave")
+def leave(request: Request, guardian: Guardian, accounts: AllAccounts, learner: Text) -> Response:
+    accounts.guardians.leave(guardian, learner)
+    return go(request, "family", "The link is ended.")

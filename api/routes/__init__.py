@@ -1,35 +1,23 @@
-"""The routers that the app includes."""
+"""The JSON API, a module for each resource. /docs lists them in this order."""
 
-from fastapi import APIRouter
+from api.routes import accounts, admin, chat, control, episodes, live, memories, operations, transfer
 
-from api.routes import (
-    admin,
-    chat,
-    control,
-    editing,
-    episode_retrieval,
-    episodes,
-    graduation,
-    grants,
-    live,
-    mastery,
-    oversight,
-    reading,
-    transfer,
-)
-
-ROUTERS: tuple[APIRouter, ...] = (
+ROUTERS = (
+    accounts.own,
+    accounts.guardians,
     chat.router,
-    reading.router,
-    editing.router,
+    memories.router,
     live.router,
-    control.router,
-    grants.router,
-    oversight.router,
-    mastery.router,
+    control.switches,
+    control.granting,
+    control.oversight,
+    memories.mastery,
     transfer.router,
-    episodes.router,
-    episode_retrieval.router,
-    graduation.router,
-    admin.router,
+    episodes.recording,
+    episodes.finding,
+    admin.graduation,
+    admin.installation,
+    accounts.staff,
+    operations.router,
+    operations.docs,
 )

@@ -1,17 +1,31 @@
-"""Registering, signing in and out, and one's own account."""
+"""Accounts: one's own, the link between a learner and a guardian, and the staff's."""
 
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from api.http.bodies import Body, NewPassword, Password, SsoToken, TypedCode, Username
-from api.http.dependencies import AccountBook, Limits, User
+from api.http.dependencies import AllAccounts, AsAdmin, AsGuardian, AsLearner, Limits, User
+from api.http.paging import Page, Paging
 from api.services.accounts import Accounts
+from api.services.passwords import MAX_PASSWORD, MIN_PASSWORD
 from learner_memory._control.erasure.job import Receipt
-from learner_memory._identity.accounts import Account, Role
+from learner_memory._identity.accounts import STAFF, USERNAME_PATTERN, Account, Guardian, OneTimeCode, Role
+from learner_memory.errors import Conflict, NotFound
 
-router = APIRouter(tags=["accounts"])
+# `Accounts` checks these two, and says better than a pattern what is wrong. The schema only describes them.
+Username = Annotated[str, Field(json_schema_extra={"pattern": USERNAME_PATTERN}, examples=["alice"])]
+NewPassword = Annotated[str, Field(json_schema_extra={"minLength": MIN_PASSWORD, "maxLength": MAX_PASSWORD})]
+Password = Annotated[str, Field(max_length=MAX_PASSWORD)]
+TypedCode = Annotated[str, Field(max_length=64)]
+SsoToken = Annotated[str, Field(max_length=16_000, description="A token from the single sign-on issuer.")]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+own = APIRouter(tags=["accounts"])
 
 
 class Registration(Body):
@@ -47,8 +61,8 @@ class Confirmation(Body):
     sso_token: SsoToken | None = None
 
 
-@router.post("/register", status_code=201)
-def register(body: Registration, request: Request, accounts: AccountBook, limits: Limits) -> Account:
+@own.post("/register", status_code=201)
+def register(body: Registration, request: Request, accounts: AllAccounts, limits: Limits) -> Account:
     """Give a password or an `sso_token`. A name that already has a record needs a link code."""
     limits.register(request)
     return accounts.register(
@@ -56,12 +70,12 @@ def register(body: Registration, request: Request, accounts: AccountBook, limits
     )
 
 
-@router.post("/token")
+@own.post("/token")
 def sign_in(
     username: Annotated[str, Form(max_length=200)],
     password: Annotated[Password, Form(json_schema_extra={"format": "password"})],
     request: Request,
-    accounts: AccountBook,
+    accounts: AllAccounts,
     limits: Limits,
     grant_type: Annotated[Literal["password"], Form()] = "password",
 ) -> Token:
@@ -70,38 +84,38 @@ def sign_in(
     return _token(accounts, accounts.sign_in(username, password))
 
 
-@router.post("/logout", status_code=204)
-def sign_out(account: User, accounts: AccountBook) -> None:
+@own.post("/logout", status_code=204)
+def sign_out(account: User, accounts: AllAccounts) -> None:
     """Ends every token of this account, on every device."""
     accounts.sign_out(account)
 
 
-@router.get("/users/me")
+@own.get("/users/me")
 def my_account(account: User) -> Account:
     return account
 
 
-@router.post("/users/me/password")
+@own.post("/users/me/password")
 def change_password(
-    body: PasswordChange, request: Request, account: User, accounts: AccountBook, limits: Limits
+    body: PasswordChange, request: Request, account: User, accounts: AllAccounts, limits: Limits
 ) -> Token:
     """Ends every token of this account, and returns a new one."""
     limits.sign_in(request, account.username)
     return _token(accounts, accounts.change_password(account, body.current_password, body.new_password))
 
 
-@router.post("/users/me/sso", status_code=204)
+@own.post("/users/me/sso", status_code=204)
 def link_single_sign_on(
-    body: IdentityLink, request: Request, account: User, accounts: AccountBook, limits: Limits
+    body: IdentityLink, request: Request, account: User, accounts: AllAccounts, limits: Limits
 ) -> None:
     """From now on the issuer's tokens for that identity sign in to this account."""
     limits.sign_in(request, account.username)
     accounts.link_identity(account, body.password, body.sso_token)
 
 
-@router.delete("/users/me")
+@own.delete("/users/me")
 def delete_my_account(
-    body: Confirmation, request: Request, account: User, accounts: AccountBook, limits: Limits
+    body: Confirmation, request: Request, account: User, accounts: AllAccounts, limits: Limits
 ) -> Receipt | None:
     """A learner's whole record is erased too, and the answer is the receipt. For other roles it is null."""
     limits.sign_in(request, account.username)
@@ -110,3 +124,83 @@ def delete_my_account(
 
 def _token(accounts: Accounts, token: str) -> Token:
     return Token(access_token=token, expires_in=int(accounts.token_lifetime.total_seconds()))
+
+
+# A learner invites a guardian, who accepts. Either can end the link.
+guardians = APIRouter(prefix="/users/me", tags=["guardians"])
+
+
+class Acceptance(Body):
+    code: TypedCode
+
+
+class LinkedLearner(BaseModel):
+    learner_id: str
+
+
+@guardians.post("/guardian-invitation", status_code=201)
+def invite_a_guardian(learner: AsLearner, accounts: AllAccounts) -> OneTimeCode:
+    """Whoever accepts the code can see and change the whole record. It replaces the learner's last code."""
+    return accounts.guardians.invite(learner)
+
+
+@guardians.delete("/guardian-invitation", status_code=204)
+def cancel_the_invitation(learner: AsLearner, accounts: AllAccounts) -> None:
+    accounts.guardians.cancel_invitation(learner)
+
+
+@guardians.get("/guardians")
+def my_guardians(learner: AsLearner, accounts: AllAccounts, paging: Paging) -> Page[Guardian]:
+    return paging.page(accounts.guardians.of(learner))
+
+
+@guardians.delete("/guardians/{username}", status_code=204)
+def remove_a_guardian(username: str, learner: AsLearner, accounts: AllAccounts) -> None:
+    accounts.guardians.remove(learner, username)
+
+
+@guardians.post("/learners", status_code=201)
+def accept_an_invitation(body: Acceptance, guardian: AsGuardian, accounts: AllAccounts) -> LinkedLearner:
+    return LinkedLearner(learner_id=accounts.guardians.accept(guardian, body.code))
+
+
+@guardians.get("/learners")
+def my_learners(guardian: AsGuardian, accounts: AllAccounts, paging: Paging) -> Page[LinkedLearner]:
+    return paging.page([LinkedLearner(learner_id=found) for found in accounts.guardians.learners_of(guardian)])
+
+
+@guardians.delete("/learners/{learner_id:path}", status_code=204)
+def stop_being_a_guardian(learner_id: str, guardian: AsGuardian, accounts: AllAccounts) -> None:
+    accounts.guardians.leave(guardian, learner_id)
+
+
+# An admin manages teachers' and admins' accounts, and no others.
+staff = APIRouter(prefix="/admin/staff", tags=["staff"])
+
+
+class NewStaff(Body):
+    username: Username
+    password: NewPassword
+    role: Literal["teacher", "admin"]
+
+
+@staff.post("", status_code=201)
+def add_staff(body: NewStaff, _: AsAdmin, accounts: AllAccounts) -> Account:
+    """The holder should change the password at once, since the admin knows it."""
+    return accounts.create_staff(body.username, body.password, Role(body.role))
+
+
+@staff.get("")
+def list_staff(_: AsAdmin, accounts: AllAccounts, paging: Paging) -> Page[Account]:
+    return paging.page(accounts.staff())
+
+
+@staff.delete("/{username}", status_code=204)
+def remove_staff(username: str, admin: AsAdmin, accounts: AllAccounts) -> None:
+    """The grants that learners gave a teacher end with the account."""
+    account = accounts.find(username)
+    if account is None or account.role not in STAFF:
+        raise NotFound("There is no teacher or admin with that name. List the staff to see their names.")
+    if account.account_id == admin.account_id:
+        raise Conflict("That is your own account. Delete it with DELETE /users/me.")
+    accounts.remove(account)

@@ -1,17 +1,20 @@
-"""Running the installation. Nothing here holds a learner's text."""
+"""Running the installation, and agents' levels. Nothing here holds a learner's text."""
 
 from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field, StrictBool
 
-from api.http.dependencies import Service, require
+from api.http.dependencies import AsAdmin, Service, require
 from api.http.paging import Page, Paging
 from learner_memory._base.validation import Id, Value
+from learner_memory._control.graduation import AuditTrail, Exam, Readiness
 from learner_memory._control.notifications import Webhook
 from learner_memory._control.oversight import Metrics
+from learner_memory._gate.agent_records import LevelChange
+from learner_memory._gate.maturity import Maturity
 from learner_memory._identity.accounts import Role
 from learner_memory.errors import NotFound
 
-router = APIRouter(prefix="/admin", tags=["admin"], dependencies=[Depends(require(Role.ADMIN))])
+installation = APIRouter(prefix="/admin", tags=["admin"], dependencies=[Depends(require(Role.ADMIN))])
 
 
 class NewWebhook(Value):
@@ -28,23 +31,23 @@ class Hold(BaseModel):
     held: bool
 
 
-@router.get("/webhooks")
+@installation.get("/webhooks")
 def list_webhooks(service: Service, paging: Paging) -> Page[Webhook]:
     return paging.page(service.notifications.webhooks())
 
 
-@router.post("/webhooks", status_code=201)
+@installation.post("/webhooks", status_code=201)
 def register_webhook(new: NewWebhook, service: Service) -> Webhook:
     """It is told of revocations, corrections and erasures. The signing `secret` is shown only now."""
     return service.notifications.register_webhook(new.agent_id, new.url)
 
 
-@router.delete("/webhooks/{webhook_id}", status_code=204)
+@installation.delete("/webhooks/{webhook_id}", status_code=204)
 def remove_webhook(webhook_id: str, service: Service) -> None:
     service.notifications.remove_webhook(webhook_id)
 
 
-@router.put("/holds/{learner_id:path}")
+@installation.put("/holds/{learner_id:path}")
 def set_hold(learner_id: str, change: HoldChange, service: Service) -> Hold:
     """A hold pauses purges by age. The learner sees it, and can still erase."""
     if not service.has_record(learner_id):  # a mistyped id would otherwise hold nothing, in silence
@@ -52,7 +55,53 @@ def set_hold(learner_id: str, change: HoldChange, service: Service) -> Hold:
     return Hold(learner_id=learner_id, held=service.settings.hold(learner_id, change.held).on_hold)
 
 
-@router.get("/metrics")
+@installation.get("/metrics")
 def installation_metrics(service: Service) -> Metrics:
     """Counts over all records: how much was withheld, corrected, stale, disputed or refused."""
     return service.oversight.metrics()
+
+
+graduation = APIRouter(
+    prefix="/api/episodes/graduation", tags=["graduation"], dependencies=[Depends(require(Role.ADMIN))]
+)
+
+
+class ExamRequest(Value):
+    agent_id: Id = Field(examples=["math_tutor"])
+    edge_case_episodes: list[Id] = Field(max_length=100, description="The audit trail suggests some, as `edge_cases`.")
+
+
+class NewLevel(Value):
+    agent_id: Id = Field(examples=["math_tutor"])
+    new_maturity: Maturity
+
+
+@graduation.get("/readiness/{agent_id}")
+def readiness(agent_id: str, service: Service, target_maturity: Maturity | None = None) -> Readiness:
+    """Whether the agent has earned that level, or the next one."""
+    return service.graduation.calculate_readiness_score(agent_id, target_maturity)
+
+
+@graduation.post("/exam")
+def exam(asked: ExamRequest, service: Service) -> Exam:
+    """Runs the agent again on past episodes, against scratch memory."""
+    sat = service.graduation.run_exam(asked.agent_id, asked.edge_case_episodes)
+    # A provider's error may quote the prompt.
+    results = [r.replace(error="The case did not run to its end.") if r.error else r for r in sat.results]
+    return sat.replace(results=results)
+
+
+@graduation.post("/promote")
+def promote(new: NewLevel, service: Service, admin: AsAdmin) -> LevelChange:
+    """Checks readiness again. The change is recorded as validated by you."""
+    return service.graduation.promote_agent(new.agent_id, new.new_maturity, admin.username)
+
+
+@graduation.post("/demote")
+def demote(new: NewLevel, service: Service, admin: AsAdmin) -> LevelChange:
+    return service.graduation.demote_agent(new.agent_id, new.new_maturity, admin.username)
+
+
+@graduation.get("/audit/{agent_id}")
+def audit_trail(agent_id: str, service: Service) -> AuditTrail:
+    return service.graduation.get_graduation_audit_trail(agent_id)

@@ -7,10 +7,10 @@ from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Depends, FastAPI, Request
-from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import AliasChoices, Field
 
-from api.http.callers import LearnerId
+from api.http.dependencies import LearnerId
 from api.http.errors import as_api_error
 from api.http.paging import Page, Paging
 from graph._runtime.conversations import Conversations, Thread, TurnEvent, TurnResult
@@ -19,7 +19,7 @@ from learner_memory._base.config import Config
 from learner_memory._base.validation import MAX_ID_LENGTH, Value
 from learner_memory._writing.observing import MAX_MESSAGE_LENGTH
 
-_STREAM = "text/event-stream"
+UNBUFFERED = {"X-Accel-Buffering": "no"}
 _EVENTS = """With `stream`, server-sent events named `started` (`thread_id`), `text` (`text`), `canvas`, and last
 `result`, which is the JSON reply, or `error`, which is the error body."""
 
@@ -59,18 +59,15 @@ class ChatRequest(Value):
 @router.post(
     "",
     response_model=TurnResult,
-    responses={200: {"description": _EVENTS, "content": {_STREAM: {"schema": {"type": "string"}}}}},
+    responses={
+        200: {"description": _EVENTS, "content": {EventSourceResponse.media_type: {"schema": {"type": "string"}}}}
+    },
 )
-async def chat(asked: ChatRequest, learner_id: LearnerId, tutors: Tutors) -> TurnResult | StreamingResponse:
+async def chat(asked: ChatRequest, learner_id: LearnerId, tutors: Tutors) -> TurnResult | EventSourceResponse:
     """One turn with a tutor. It runs to its end, and is remembered, even if the client leaves."""
-    events = without_blocking(
-        tutors.stream(learner_id, asked.agent_id, asked.message, asked.thread_id, time_zone=asked.time_zone)
-    )
-    first = await anext(events)  # a refused message gets its own status, not a stream
-    if asked.stream:
-        return StreamingResponse(_encoded(first, events), media_type=_STREAM, headers={"X-Accel-Buffering": "no"})
-    [result] = [event async for event in events if isinstance(event, TurnResult)]
-    return result
+    turn = tutors.stream(learner_id, asked.agent_id, asked.message, asked.thread_id, time_zone=asked.time_zone)
+    events = await begin(turn)
+    return EventSourceResponse(_encoded(events), headers=UNBUFFERED) if asked.stream else await result_of(events)
 
 
 @router.get("/threads")
@@ -84,21 +81,30 @@ def get_thread(thread_id: str, learner_id: LearnerId, tutors: Tutors) -> Thread:
     return tutors.thread(learner_id, thread_id)
 
 
-async def without_blocking(events: Iterator[TurnEvent]) -> AsyncIterator[TurnEvent]:
-    """It waits outside the threads that other routes share, so slow models cannot hold those up."""
-    own_thread = CapacityLimiter(1)
-    while event := await to_thread.run_sync(next, events, None, limiter=own_thread, abandon_on_cancel=True):
-        yield event
+async def begin(turn: Iterator[TurnEvent]) -> AsyncIterator[TurnEvent]:
+    """A turn's events. The first is awaited here, so that a refused message gets its own status and not a stream."""
+    own_thread = CapacityLimiter(1)  # outside the threads that other routes share, so slow models cannot hold those up
+
+    async def following() -> TurnEvent | None:
+        return await to_thread.run_sync(next, turn, None, limiter=own_thread, abandon_on_cancel=True)
+
+    async def events(event: TurnEvent | None) -> AsyncIterator[TurnEvent]:
+        while event:
+            yield event
+            event = await following()
+
+    return events(await following())
 
 
-async def _encoded(first: TurnEvent, rest: AsyncIterator[TurnEvent]) -> AsyncIterator[str]:
-    yield _frame(first.type, first.model_dump(mode="json"))
+async def result_of(events: AsyncIterator[TurnEvent]) -> TurnResult:
+    [result] = [event async for event in events if isinstance(event, TurnResult)]
+    return result
+
+
+async def _encoded(events: AsyncIterator[TurnEvent]) -> AsyncIterator[bytes]:
+    """The JSON is ASCII, so that no reader finds a line break in it."""
     try:
-        async for event in rest:
-            yield _frame(event.type, event.model_dump(mode="json"))
+        async for event in events:
+            yield format_sse_event(event=event.type, data_str=json.dumps(event.model_dump(mode="json")))
     except Exception as error:  # noqa: BLE001 - the status has been sent, so the stream must say it
-        yield _frame("error", as_api_error(error).body())
-
-
-def _frame(name: str, data: object) -> str:
-    return f"event: {name}\ndata: {json.dumps(data)}\n\n"  # ASCII, so no reader finds a line break in it
+        yield format_sse_event(event="error", data_str=json.dumps(as_api_error(error).body()))

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from anyio import move_on_after, to_thread
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
-from api.http.dependencies import SUBPROTOCOL, AccountBook, RecordGrant, Service, User, authenticate, grant_for
+from api.http.dependencies import SUBPROTOCOL, AllAccounts, RecordGrant, Service, User, authenticate, grant_for
 from api.http.errors import as_api_error
 from learner_memory._base.error_table import ApiError
 from learner_memory._control.oversight import Changes
@@ -25,14 +25,14 @@ _open_sockets: Counter[str] = Counter()
 
 
 @router.websocket("/memories/live")
-async def live(socket: WebSocket, service: Service, accounts: AccountBook, account: User, grant: RecordGrant) -> None:
+async def live(socket: WebSocket, service: Service, accounts: AllAccounts, account: User, grant: RecordGrant) -> None:
     await follow(socket, service, accounts, account, grant, authenticate)
 
 
 async def follow(
     socket: WebSocket,
     service: Service,
-    accounts: AccountBook,
+    accounts: AllAccounts,
     account: Account,
     grant: Grant,
     signed_in: Callable[[WebSocket], Account],

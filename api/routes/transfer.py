@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from api.http.callers import LearnerId
-from api.http.dependencies import RecordGrant, Service
+from api.http.dependencies import LearnerId, RecordGrant, Service
 from learner_memory._base.error_table import ApiError
 from learner_memory._exchange.exporting import COLLEGE, EVERYTHING, TRANSFER
 from learner_memory._exchange.importing import ImportReport

@@ -1,17 +1,130 @@
-"""Templates into responses."""
+"""Templates into responses, and the stylesheets, scripts and icon that they load."""
 
-from fastapi import Request, Response
+import hashlib
+from datetime import date, datetime, tzinfo
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote, urlencode
+from zoneinfo import ZoneInfo, available_timezones
+
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.exceptions import HTTPException
 
 from api.pages.frame import markdown, wording
 from api.pages.frame import sharing_choices as choices
-from api.pages.frame.assets import asset
-from api.pages.frame.notices import clear_notice, redirect, waiting_notice
 from api.pages.frame.problems import Problem, as_problem
-from api.pages.frame.sessions import keep_browser
-from api.pages.frame.viewer import Viewer
-from learner_memory._base.validation import counted
+from api.pages.frame.sessions import clear_notice, csrf_token, keep_browser, redirect, waiting_notice
+from learner_memory._base.validation import as_utc, counted
+from learner_memory._identity.accounts import Account, Role
+from learner_memory.service import parts_of
+
+_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FILES = {
+    path.name: path.read_bytes() for path in (Path(__file__).parent / "static").iterdir() if path.suffix in _TYPES
+}
+_VERSIONS = {name: hashlib.sha256(content).hexdigest()[:10] for name, content in _FILES.items()}
+
+static_files = APIRouter(include_in_schema=False)
+
+
+def asset(name: str) -> str:
+    """The address changes with the file, so a browser may keep it for good."""
+    return f"/app/static/{name}?v={_VERSIONS[name]}"
+
+
+@static_files.get("/app/static/{name}")
+async def static_file(name: str) -> Response:
+    if name not in _FILES:
+        raise HTTPException(404)
+    headers = {"Cache-Control": "max-age=31536000, immutable"}
+    return Response(_FILES[name], media_type=_TYPES[Path(name).suffix], headers=headers)
+
+
+_zones = cache(available_timezones)
+
+
+class Tab(NamedTuple):
+    name: str
+    """Its path under /app, its icon, and the `section` that a template sets."""
+    label: str
+
+
+_RECORD = (Tab("memory", "Memory"), Tab("progress", "Progress"), Tab("sharing", "Sharing"), Tab("settings", "Settings"))
+TABS = {
+    Role.LEARNER: (Tab("chat", "Chat"), *_RECORD),
+    Role.GUARDIAN: (Tab("family", "Family"), Tab("account", "Account")),
+    Role.TEACHER: (Tab("class", "Class"), Tab("account", "Account")),
+    Role.ADMIN: (Tab("tutors", "Tutors"), Tab("metrics", "Metrics"), Tab("account", "Account")),
+}
+
+
+class Viewer:
+    """What every template knows of whoever is looking, as `page`."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self.account: Account | None = getattr(request.state, "account", None)
+        self.ward: str | None = getattr(request.state, "ward", None)
+        """The learner whose record a guardian has open."""
+
+    @property
+    def own(self) -> bool:
+        return self.account is None or self.account.role is Role.LEARNER
+
+    @property
+    def tabs(self) -> tuple[Tab, ...]:
+        if self.account is None:
+            return ()
+        return (TABS[Role.GUARDIAN][0], *_RECORD) if self.ward else TABS[self.account.role]
+
+    @cached_property
+    def csrf(self) -> str:
+        return csrf_token(self._request)
+
+    def link(self, path: str, **query: object) -> str:
+        """A page's address. It names a guardian's learner, so that two tabs can hold two records."""
+        given = {name: value for name, value in {**query, "learner": self.ward}.items() if value not in (None, "", [])}
+        return f"/app/{path}" + f"?{urlencode(given, doseq=True)}" * bool(given)
+
+    def sent(self, name: str, otherwise: str = "") -> str:
+        """What was typed into a form that was refused."""
+        value = getattr(self._request.state, "form", {}).get(name, otherwise)
+        return value if isinstance(value, str) else otherwise
+
+    def ticked(self, name: str, value: str, otherwise: bool) -> bool:
+        form = getattr(self._request.state, "form", None)
+        return otherwise if form is None else value in form.getlist(name)
+
+    @cached_property
+    def now(self) -> datetime:
+        return as_utc(parts_of(self._request.app.state.service).clock())
+
+    @cached_property
+    def _zone(self) -> tzinfo | None:
+        """The script puts the browser's in a cookie. Without it, the server's."""
+        name = unquote(self._request.cookies.get("plm_zone", ""))
+        return ZoneInfo(name) if name and name in _zones() else None
+
+    def local(self, moment: datetime) -> datetime:
+        try:
+            return moment.astimezone(self._zone)
+        except (OverflowError, ValueError, OSError):  # an imported file may name the year 1
+            return moment
+
+    def date(self, moment: date) -> str:
+        day = self.local(moment) if isinstance(moment, datetime) else moment
+        return f"{day.day} {day:%b}" + f" {day.year}" * (day.year != self.local(self.now).year)
+
+    def day(self, moment: datetime) -> str:
+        ago = (self.local(self.now).date() - self.local(moment).date()).days
+        return {0: "today", 1: "yesterday", -1: "tomorrow"}.get(ago) or self.date(moment)
+
+    def time(self, moment: datetime) -> str:
+        return f"{self.day(moment)}, {self.local(moment):%H:%M}"
+
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "

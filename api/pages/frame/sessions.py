@@ -1,5 +1,6 @@
-"""Who a browser is signed in as, and whether a form came from one of our pages."""
+"""What a browser's cookies say: who is signed in, whose record is open, and whether a form came from our page."""
 
+import base64
 import hmac
 import re
 import secrets
@@ -8,17 +9,22 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 from fastapi import Depends, Request, Response
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel
 from starlette.requests import HTTPConnection
 
-from api.http.dependencies import Limits
+from api.http.dependencies import AllAccounts, Limits, Service, Whose, grant_for
+from api.services.authorship import Voice, require_owner
+from api.services.sharing import Sharing
 from learner_memory._base.error_table import ApiError
 from learner_memory._identity.accounts import Account, Role
-from learner_memory.errors import AccessDenied, NotSignedIn
+from learner_memory.errors import AccessDenied, NotFound, NotSignedIn
+from learner_memory.grants import Grant
 from learner_memory.service import parts_of
 
 HOME = "/app"
 SIGN_IN = "/app/sign-in"
-_SESSION, _BROWSER = "session", "browser"
+_SESSION, _BROWSER, _NOTICE = "session", "browser", "notice"
 _OUR_PATH = re.compile(r"/(?![/\\])[!-\[\]-~]*")  # no backslash, space or control, which browsers read as they like
 
 
@@ -129,3 +135,65 @@ async def check_csrf(request: Request) -> None:
     from_here = request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")
     if not (from_here and _holder(request) and is_signed(request, "csrf", _holder(request), form.get("csrf"))):
         raise ApiError(403, "stale_form", "The form did not come from a page of this session.")
+
+
+class Notice(BaseModel):
+    """What just happened, carried to the next page in a signed cookie. It holds no memory's words."""
+
+    text: str
+    undo: str | None = None
+    """Where the Undo button posts."""
+
+
+def redirect(request: Request, address: str, text: str | None = None, *, undo: str | None = None) -> Response:
+    response = RedirectResponse(address, 303)
+    if text:
+        packed = base64.urlsafe_b64encode(Notice(text=text, undo=undo).model_dump_json().encode()).decode().rstrip("=")
+        write_cookie(request, response, _NOTICE, f"{packed}.{signature(request, _NOTICE, packed)}")
+    return response
+
+
+def waiting_notice(request: Request) -> Notice | None:
+    packed, _, given = read_cookie(request, _NOTICE).partition(".")
+    if not packed or not is_signed(request, _NOTICE, packed, given):
+        return None
+    return Notice.model_validate_json(base64.urlsafe_b64decode(packed + "=="))
+
+
+def clear_notice(request: Request, response: Response) -> None:
+    if read_cookie(request, _NOTICE):
+        write_cookie(request, response, _NOTICE, "")
+
+
+def _record(
+    request: Request, service: Service, accounts: AllAccounts, account: PageUser, learner: Whose = None
+) -> Grant:
+    if account.role not in (Role.LEARNER, Role.GUARDIAN):
+        raise AccessDenied("This page is for learners and their guardians.", plain=True)
+    if account.role is Role.GUARDIAN and learner is None:
+        raise AccessDenied("Choose a learner on the Family page first.", plain=True)
+    try:
+        grant = require_owner(grant_for(service, accounts, account, learner))
+    except AccessDenied:
+        raise NotFound("That record isn’t linked to your account.", plain=True) from None
+    if account.role is Role.GUARDIAN:
+        request.state.ward = grant.learner_id
+    return grant
+
+
+Record = Annotated[Grant, Depends(_record)]
+"""The learner's own grant, or their guardian's. `page.link` and `Viewer(request).link` then keep to that learner."""
+
+
+async def _voice(service: Service, grant: Record) -> Voice:
+    return Voice(service, grant)
+
+
+RecordVoice = Annotated[Voice, Depends(_voice)]
+
+
+async def _sharing(service: Service, accounts: AllAccounts, grant: Record) -> Sharing:
+    return Sharing(service, accounts, grant)
+
+
+RecordSharing = Annotated[Sharing, Depends(_sharing)]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Request, Response
 
-from api.http.dependencies import AccountBook, Service, grant_for
+from api.http.dependencies import AllAccounts, Service, grant_for
 from api.pages.frame.charts import skill_charts
 from api.pages.frame.problems import REFUSALS
 from api.pages.frame.rendering import go, render
@@ -26,12 +26,12 @@ router = page_router("/app/class")
 Teacher = Annotated[Account, Depends(only(Role.TEACHER, "This page is for teachers."))]
 
 
-def _class(service: Service, accounts: AccountBook, teacher: Teacher) -> SchoolClass:
+def _class(service: Service, accounts: AllAccounts, teacher: Teacher) -> SchoolClass:
     return SchoolClass(service, accounts, teacher)
 
 
 def _grant(
-    service: Service, accounts: AccountBook, teacher: Teacher, name: Annotated[str, Query(max_length=MAX_ID_LENGTH)]
+    service: Service, accounts: AllAccounts, teacher: Teacher, name: Annotated[str, Query(max_length=MAX_ID_LENGTH)]
 ) -> Grant:
     try:
         return grant_for(service, accounts, teacher, name)

@@ -1,24 +1,26 @@
-"""The record in plain words, and putting it right."""
+"""For a learner or their guardian: the record in plain words, putting it right, and progress."""
 
 from contextlib import suppress
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
-from fastapi import Form, Query, Request, Response
+from anyio import to_thread
+from fastapi import APIRouter, Form, Query, Request, Response, WebSocket
+from fastapi.responses import HTMLResponse
 
-from api.http.dependencies import Service
+from api.http.dependencies import AllAccounts, Service, grant_for
 from api.http.paging import MAX_PAGE, Paging
 from api.pages.frame import wording
-from api.pages.frame.notices import redirect
+from api.pages.frame.charts import picture, skill_charts
 from api.pages.frame.problems import REFUSALS
-from api.pages.frame.records import Record, RecordVoice
-from api.pages.frame.rendering import go, render
-from api.pages.frame.routing import Text, page_router
-from api.pages.frame.sessions import came_from
-from api.pages.frame.viewer import Viewer
-from api.services.authorship import NewMemory, Voice
+from api.pages.frame.rendering import Viewer, fragment, go, render
+from api.pages.frame.routing import Text, from_script, page_router
+from api.pages.frame.sessions import Record, RecordVoice, came_from, redirect, signed_in
+from api.routes.live import follow
+from api.services.authorship import NewMemory, Voice, require_owner
 from api.services.browsing import CURRENT, browse
 from learner_memory._base.words import fold
-from learner_memory.errors import NotFound
+from learner_memory.errors import AccessDenied, NotFound
 from learner_memory.grants import Grant
 from learner_memory.schema import Category, MemoryItem, Status
 
@@ -53,12 +55,12 @@ def memory_page(
         shown=paging.page(found),
         filters={"q": q.strip(), "show": show, "kind": kind},
         has_any=bool(everything),
-        waiting=waiting_count(everything),
+        waiting=_waiting_count(everything),
         settings=service.settings.get(grant.learner_id, grant=grant),
     )
 
 
-def waiting_count(items: list[MemoryItem]) -> int:
+def _waiting_count(items: list[MemoryItem]) -> int:
     return sum(item.status in (Status.PENDING, Status.DISPUTED) for item in items)
 
 
@@ -80,7 +82,7 @@ def inbox(request: Request, service: Service, grant: Record) -> Response:
     everything, disputes = browse(service, grant), service.get_disputes(grant=grant)
     paired = {dispute.disputed.memory_id for dispute in disputes}
     alone = [i for i in everything if i.status in (Status.PENDING, Status.DISPUTED) and i.memory_id not in paired]
-    return render(request, "inbox.html", disputes=disputes, pending=alone, waiting=waiting_count(everything))
+    return render(request, "inbox.html", disputes=disputes, pending=alone, waiting=_waiting_count(everything))
 
 
 @router.get("/add")
@@ -164,3 +166,54 @@ def erase_page(request: Request, service: Service, grant: Record, memory_id: Mem
 @router.post("/erase")
 def erase(request: Request, service: Service, grant: Record, memory_id: MemoryId) -> Response:
     return render(request, "receipt.html", receipt=service.erase_memory(memory_id, grant=grant))
+
+
+# The people, pets and places in a record, as a picture that follows its changes.
+sockets = APIRouter(prefix="/app/memory")
+
+
+@router.get("/graph")
+def graph_page(request: Request, service: Service, grant: Record) -> Response:
+    graph = service.get_entity_graph(grant=grant)
+    if from_script(request):
+        return HTMLResponse(fragment(request, "graph_picture.html", graph=graph, picture=picture(graph)))
+    waiting = _waiting_count(browse(service, grant))
+    return render(request, "graph.html", graph=graph, picture=picture(graph), waiting=waiting)
+
+
+@sockets.websocket("/live")
+async def live(socket: WebSocket, service: Service, accounts: AllAccounts, learner: str | None = None) -> None:
+    # A browser sends its cookies with a WebSocket from any site, and no form token goes with them.
+    if urlsplit(socket.headers.get("origin", "")).netloc != socket.url.netloc:
+        raise AccessDenied("This connection is for this site's own pages.")
+    account = await to_thread.run_sync(signed_in, socket)
+    grant = require_owner(await to_thread.run_sync(grant_for, service, accounts, account, learner))
+    await follow(socket, service, accounts, account, grant, signed_in)
+
+
+progress = page_router("/app/progress")
+
+_EVER = "3650d"
+
+
+@progress.get("")
+def progress_page(request: Request, service: Service, grant: Record) -> Response:
+    skills = skill_charts(service.mastery, service.mastery.estimates(grant=grant))
+    return render(request, "progress.html", skills=skills)
+
+
+@progress.post("/void")
+def void(request: Request, service: Service, grant: Record, attempt: Text) -> Response:
+    service.mastery.void_attempt(attempt, grant=grant)
+    return redirect(request, came_from(request), "That answer no longer counts, and the skill was worked out again.")
+
+
+@progress.get("/lessons")
+def lessons(request: Request, service: Service, grant: Record, paging: Paging) -> Response:
+    found = service.episodes.retrieve_temporal(_EVER, grant=grant, limit=paging.offset + paging.limit + 1)
+    return render(request, "lessons.html", shown=paging.page(found))
+
+
+@progress.get("/lesson")
+def lesson(request: Request, service: Service, grant: Record, id: str) -> Response:
+    return render(request, "lesson.html", lesson=service.episodes.retrieve_sequential(id, grant=grant))
