@@ -16,8 +16,7 @@ from api.http.settings import ServerSettings
 from api.pages import PAGES
 from api.routes import ROUTERS
 from api.services.accounts import Accounts
-from learner_memory.service import PortableMemoryService
-from learner_memory.worker import Worker
+from learner_memory import PortableMemoryService, Worker
 
 
 def create_app(service: PortableMemoryService | None = None, settings: ServerSettings | None = None) -> FastAPI:

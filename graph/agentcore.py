@@ -17,19 +17,15 @@ from pydantic import AliasChoices, Field
 
 from graph._runtime.conversations import Conversations, TurnEvent
 from graph._runtime.installed import tutor_model, tutor_named
+from learner_memory import AccessDenied, InvalidInput, PortableMemoryError, PortableMemoryService
 from learner_memory._base.config import Config, load_env_file
 from learner_memory._base.error_table import public_error
 from learner_memory._base.validation import Value
 from learner_memory._identity.accounts import Account
 from learner_memory._identity.bearers import Bearers
 from learner_memory._identity.sso import OidcIssuer
-from learner_memory.errors import (
-    AccessDenied,
-    InvalidInput,
-    PortableMemoryError,
-    cause_of,
-)
-from learner_memory.service import PortableMemoryService, parts_of
+from learner_memory.errors import cause_of
+from learner_memory.service import parts_of
 
 try:
     import uvicorn

@@ -13,7 +13,7 @@ from learner_memory._control.erasure.outside_threads import OWNER
 from learner_memory._identity.accounts import BY_LEARNER
 from learner_memory._identity.bearers import Bearers
 from learner_memory._identity.sso import OidcIssuer
-from learner_memory._identity.tokens import SCHEME, ErasurePasses
+from learner_memory._identity.tokens import ERASURE_PASS, ERASURE_SCHEME, Tokens
 from learner_memory.errors import NotSignedIn
 from learner_memory.service import parts_of
 
@@ -24,7 +24,7 @@ _WRITING = ("create", "create_run", "update")
 
 auth = Auth()
 _bearers = Bearers(parts_of(service).gate, OidcIssuer.from_env(os.environ))
-_passes = ErasurePasses(parts_of(service).gate.keyring)
+_passes = Tokens(parts_of(service).gate.keyring)
 
 
 @auth.authenticate
@@ -36,8 +36,8 @@ def authenticate(authorization: str | None, headers: dict[bytes, bytes]) -> Any:
 
         return Developer("langgraph-studio-user", is_authenticated=True)
     try:
-        if scheme == SCHEME:
-            return {"identity": _passes.learner(token), "permissions": [_ERASE]}
+        if scheme == ERASURE_SCHEME:
+            return {"identity": _passes.require(ERASURE_PASS, token)["sub"], "permissions": [_ERASE]}
         account = _bearers.learner(authorization)
     except NotSignedIn as error:
         raise Auth.exceptions.HTTPException(401, str(error)) from None

@@ -1,34 +1,22 @@
 """A learner's consent to one app, and the codes and tokens that stand for it."""
 
 from contextlib import suppress
-from datetime import datetime, timedelta
-from typing import Any, Literal, NamedTuple
+from datetime import datetime
+from typing import Any, NamedTuple
 
-import jwt
 from mcp.server.auth.provider import AuthorizationParams
 
 from api.apps.registered import App
-from learner_memory._base.validation import as_utc
+from learner_memory import AccessDenied, Grant, NotFound, PortableMemoryService, Scope
 from learner_memory._gate.grant_rows import load_grant
 from learner_memory._gate.policy import require_live
-from learner_memory.errors import AccessDenied, NotFound
-from learner_memory.grants import Grant
-from learner_memory.scopes import Scope
-from learner_memory.service import PortableMemoryService, parts_of
+from learner_memory._identity.tokens import APP_ACCESS, APP_CODE, APP_REFRESH, APP_REQUEST, Kind, Tokens
+from learner_memory.service import parts_of
 
-Use = Literal["request", "code", "access", "refresh"]
-
-LIFETIMES: dict[Use, timedelta] = {
-    "request": timedelta(minutes=30),
-    "code": timedelta(minutes=5),
-    "access": timedelta(hours=1),
-    "refresh": timedelta(days=90),  # a summer holiday
-}
 _KIND = "oauth_connections"
-_ALGORITHM = "HS256"
 
 
-class Held(NamedTuple):
+class LiveToken(NamedTuple):
     """A code or a token whose grant is live."""
 
     claims: dict[str, Any]
@@ -41,14 +29,14 @@ class Connections:
 
     def __init__(self, service: PortableMemoryService) -> None:
         self._service, self._gate = service, parts_of(service).gate
-        self._key = self._gate.keyring.derive("oauth-token-key")
+        self._tokens = Tokens(self._gate.keyring, self._gate.now)
 
     def request(self, app: App, asked: AuthorizationParams) -> str:
         """What an app asks for, sealed for its trip through the learner's browser."""
-        return self._seal("request", {"app": app.client_id, "asked": asked.model_dump(mode="json")})
+        return self._tokens.seal(APP_REQUEST, app=app.client_id, asked=asked.model_dump(mode="json"))
 
     def requested(self, sealed: str) -> tuple[str, AuthorizationParams]:
-        if not (claims := self._open("request", sealed)):
+        if not (claims := self._tokens.open(APP_REQUEST, sealed)):
             raise NotFound("This request has run out. Go back to the app, and connect again.", plain=True)
         return claims["app"], AuthorizationParams(**claims["asked"])
 
@@ -59,21 +47,21 @@ class Connections:
         row = {"learner_id": owner.learner_id, "client_id": app.client_id, "grant_id": grant.grant_id, "turn": 0}
         self._gate.documents.change(_KIND, key, lambda _: row, tied_to=owner.learner_id)
         proof = asked.model_dump(mode="json", exclude={"state", "scopes"})
-        return self._seal("code", {"key": key, "grant": grant.grant_id, "turn": 0, "asked": proof})
+        return self._tokens.seal(APP_CODE, key=key, grant=grant.grant_id, turn=0, asked=proof)
 
-    def held(self, use: Use, token: str) -> Held | None:
+    def held(self, kind: Kind, token: str) -> LiveToken | None:
         """Reads the store each time, so a revocation holds at once in every process."""
-        claims = self._open(use, token)
+        claims = self._tokens.open(kind, token)
         row = claims and self._gate.documents.get(_KIND, claims["key"])
         if not claims or not row or row["grant_id"] != claims["grant"]:
             return None
         if stored := self._gate.read_bookkeeping(row["learner_id"], lambda view: load_grant(view, row["grant_id"])):
             with suppress(AccessDenied):
-                require_live(stored.current, self._now())
-                return Held(claims, row["client_id"], stored.current)
+                require_live(stored.current, self._gate.now())
+                return LiveToken(claims, row["client_id"], stored.current)
         return None
 
-    def exchange(self, held: Held) -> tuple[str, str] | None:
+    def exchange(self, held: LiveToken) -> tuple[str, str] | None:
         """An access token and a refresh token. A second use means that someone has a copy, so it ends the grant."""
         key, grant, turn = held.claims["key"], held.grant, held.claims["turn"]
 
@@ -88,21 +76,8 @@ class Connections:
             self.end(held)
             return None
         claims = {"key": key, "grant": grant.grant_id, "turn": turn + 1}
-        return self._seal("access", claims), self._seal("refresh", claims)
+        return self._tokens.seal(APP_ACCESS, **claims), self._tokens.seal(APP_REFRESH, **claims)
 
-    def end(self, held: Held) -> None:
+    def end(self, held: LiveToken) -> None:
         with suppress(NotFound):  # erased meanwhile
             self._service.grants.revoke(held.grant.grant_id)
-
-    def _seal(self, use: Use, claims: dict[str, Any]) -> str:
-        return jwt.encode({**claims, "aud": use, "exp": self._now() + LIFETIMES[use]}, self._key, _ALGORITHM)
-
-    def _open(self, use: Use, token: str) -> dict[str, Any] | None:
-        try:
-            claims = jwt.decode(token, self._key, [_ALGORITHM], audience=use, options={"verify_exp": False})
-        except (jwt.PyJWTError, UnicodeError):
-            return None
-        return claims if claims["exp"] > self._now().timestamp() else None
-
-    def _now(self) -> datetime:
-        return as_utc(self._gate._clock())

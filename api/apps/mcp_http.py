@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope, Send
 from api.apps.mcp_tools import build_server
 from api.apps.oauth import MCP_PATH, RESOURCE_METADATA, Access, OAuth
 from api.http.dependencies import Limits, bearer_token
-from learner_memory.grants import Grant
+from learner_memory import Grant
 
 
 def _current_grant() -> Grant:

@@ -14,6 +14,18 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import AfterValidator, BaseModel, Field
 
+from learner_memory import (
+    Action,
+    Category,
+    Evidence,
+    Grant,
+    InvalidInput,
+    MemoryItem,
+    PortableMemoryError,
+    PortableMemoryService,
+    SourceType,
+    Status,
+)
 from learner_memory._base.error_table import public_error
 from learner_memory._base.subjects import GENERAL
 from learner_memory._base.validation import MAX_ID_LENGTH
@@ -22,22 +34,10 @@ from learner_memory._gate.policy import require_writable
 from learner_memory._gate.transaction import Transaction
 from learner_memory._recall.prompt_block import sanitize_context
 from learner_memory._writing.writer import Heard
-from learner_memory.errors import InvalidInput, PortableMemoryError
-from learner_memory.grants import Grant, GrantKind, app_behind, is_report
+from learner_memory.grants import GrantKind, app_behind, is_report
 from learner_memory.mastery._estimates import Level
-from learner_memory.schema import (
-    MAX_CONTENT_LENGTH,
-    MAX_QUOTE_LENGTH,
-    Action,
-    Category,
-    Evidence,
-    MemoryItem,
-    SourceType,
-    Status,
-    draft_statement,
-    effective_source,
-)
-from learner_memory.service import PortableMemoryService, parts_of
+from learner_memory.schema import MAX_CONTENT_LENGTH, MAX_QUOTE_LENGTH, draft_statement, effective_source
+from learner_memory.service import parts_of
 
 Data = Annotated[str, AfterValidator(sanitize_context)]
 Source = Literal["said_by_learner", "assessed", "reported_by_app", "guess"]

@@ -28,7 +28,7 @@ from mcp.shared.auth import OAuthClientInformationFull as Client
 from mcp.shared.auth import OAuthToken
 from pydantic import AnyHttpUrl, AnyUrl
 
-from api.apps.connections import LIFETIMES, Connections, Held
+from api.apps.connections import Connections, LiveToken
 from api.apps.registered import KNOWN, USUAL, App, Apps, is_loopback, scope_of, words_of
 from api.http.dependencies import Limits, Service
 from api.pages.frame.problems import Problem
@@ -36,8 +36,9 @@ from api.pages.frame.rendering import Viewer, render
 from api.pages.frame.routing import page_router
 from api.pages.frame.sessions import PageLearner, Record
 from api.pages.frame.sharing_choices import Choices, Ticked
-from learner_memory.errors import NotFound
-from learner_memory.service import PortableMemoryService, parts_of
+from learner_memory import NotFound, PortableMemoryService
+from learner_memory._identity.tokens import APP_ACCESS, APP_CODE, APP_REFRESH
+from learner_memory.service import parts_of
 
 CONSENT_PAGE = "/app/consent"
 MCP_PATH = "/mcp"
@@ -49,15 +50,15 @@ router = APIRouter(include_in_schema=False)
 
 
 class Code(AuthorizationCode):
-    held: Held
+    held: LiveToken
 
 
 class Refresh(RefreshToken):
-    held: Held
+    held: LiveToken
 
 
 class Access(AccessToken):
-    held: Held
+    held: LiveToken
 
 
 class Provider(OAuthAuthorizationServerProvider[Code, Refresh, Access]):
@@ -81,20 +82,20 @@ class Provider(OAuthAuthorizationServerProvider[Code, Refresh, Access]):
         return f"{CONSENT_PAGE}?{urlencode({'request': self.connections.request(client, params)})}"
 
     async def load_authorization_code(self, client: Client, authorization_code: str) -> Code | None:
-        if not (held := await run_sync(self.connections.held, "code", authorization_code)):
+        if not (held := await run_sync(self.connections.held, APP_CODE, authorization_code)):
             return None
         fields = {**held.claims["asked"], "scopes": words_of(held.grant.scope), "expires_at": held.claims["exp"]}
         return Code(code=authorization_code, client_id=held.client_id, held=held, **fields)
 
     async def load_refresh_token(self, client: Client, refresh_token: str) -> Refresh | None:
-        if not (held := await run_sync(self.connections.held, "refresh", refresh_token)):
+        if not (held := await run_sync(self.connections.held, APP_REFRESH, refresh_token)):
             return None
         # Clients repeat what they first asked for, which the learner may have narrowed. They get the grant's scope.
         scopes = [*words_of(held.grant.scope), *KNOWN, *(client.scope or "").split()]
         return Refresh(token=refresh_token, client_id=held.client_id, scopes=scopes, held=held)
 
     async def load_access_token(self, token: str) -> Access | None:
-        if not (held := await run_sync(self.connections.held, "access", token)):
+        if not (held := await run_sync(self.connections.held, APP_ACCESS, token)):
             return None
         return Access(token=token, client_id=held.client_id, scopes=words_of(held.grant.scope), held=held)
 
@@ -107,13 +108,13 @@ class Provider(OAuthAuthorizationServerProvider[Code, Refresh, Access]):
     async def revoke_token(self, token: Access | Refresh) -> None:
         await run_sync(self.connections.end, token.held)
 
-    async def _exchange(self, held: Held) -> OAuthToken:
+    async def _exchange(self, held: LiveToken) -> OAuthToken:
         if not (tokens := await run_sync(self.connections.exchange, held)):
             raise TokenError("invalid_grant", "It was used before, so the grant has ended. Ask the learner again.")
         return OAuthToken(
             access_token=tokens[0],
             refresh_token=tokens[1],
-            expires_in=int(LIFETIMES["access"].total_seconds()),
+            expires_in=int(APP_ACCESS.lifetime.total_seconds()),
             scope=" ".join(words_of(held.grant.scope)),
         )
 
@@ -183,7 +184,7 @@ async def revoke(request: Request, provider: OAuth) -> Response:
 consent = page_router(CONSENT_PAGE)
 
 
-class _Asking:
+class _ConsentRequest:
     def __init__(
         self,
         request: Request,
@@ -228,16 +229,18 @@ class _Asking:
         )
 
 
-Asking = Annotated[_Asking, Depends()]
+ConsentRequest = Annotated[_ConsentRequest, Depends()]
 
 
 @consent.get("")
-def consent_page(asking: Asking) -> Response:
-    return asking.page(None)
+def consent_page(pending: ConsentRequest) -> Response:
+    return pending.page(None)
 
 
 @consent.post("")
-def decide(asking: Asking, ticked: Choices, answer: Annotated[Literal["allow", "deny", "preview"], Form()]) -> Response:
+def decide(
+    pending: ConsentRequest, ticked: Choices, answer: Annotated[Literal["allow", "deny", "preview"], Form()]
+) -> Response:
     if answer == "preview":
-        return asking.page(ticked)
-    return asking.allow(ticked) if answer == "allow" else asking.back_to_the_app(error="access_denied")
+        return pending.page(ticked)
+    return pending.allow(ticked) if answer == "allow" else pending.back_to_the_app(error="access_denied")

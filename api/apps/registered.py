@@ -8,12 +8,11 @@ from mcp.server.auth.provider import RegistrationError
 from mcp.shared.auth import InvalidScopeError, OAuthClientInformationFull
 from pydantic import AnyUrl
 
+from learner_memory import Category, InvalidInput, Scope
 from learner_memory._base.subjects import EVERY_SUBJECT
 from learner_memory._gate.gate import Gate
-from learner_memory.errors import InvalidInput
 from learner_memory.grants import APP
-from learner_memory.schema import Category
-from learner_memory.scopes import MODEST, Scope
+from learner_memory.scopes import MODEST
 
 _SWITCHES = {"general": "include_general", "guesses": "include_inferred", "write": "can_write"}
 _SUBJECT, _CATEGORY, _ALL = "subject:", "category:", "all"

@@ -12,11 +12,10 @@ from api.http.rate_limits import Limiter
 from api.services.accounts import Accounts
 from api.services.authorship import Voice, require_owner
 from api.services.sharing import Sharing
+from learner_memory import AccessDenied, Grant, InvalidInput, PortableMemoryService
 from learner_memory._base.validation import MAX_ID_LENGTH, check_id
 from learner_memory._identity.accounts import Account, Role
-from learner_memory.errors import AccessDenied, InvalidInput, NotSignedIn
-from learner_memory.grants import Grant
-from learner_memory.service import PortableMemoryService
+from learner_memory.errors import NotSignedIn
 
 SUBPROTOCOL = "bearer"
 """A browser cannot set a WebSocket's headers, so it offers the subprotocols `["bearer", token]`. Accept this one."""

@@ -14,11 +14,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.routing import Match
 
+from learner_memory import InvalidInput, PortableMemoryError
 from learner_memory._base.error_table import ApiError, public_error
-from learner_memory.errors import (
-    InvalidInput,
-    PortableMemoryError,
-)
 
 log = logging.getLogger(__name__)
 

@@ -13,12 +13,11 @@ from limits.strategies import FixedWindowRateLimiter
 from starlette.requests import HTTPConnection
 
 from api.http.settings import IN_THE_STORE, REGISTER, SIGN_IN, SIGN_IN_ADDRESS, ServerSettings
+from learner_memory import Grant, InvalidInput, PortableMemoryService, StorageError
 from learner_memory._base.error_table import ApiError
 from learner_memory._gate.row_layout import REQUEST_COUNTS, Documents
 from learner_memory._identity.accounts import Account, Role
-from learner_memory.errors import InvalidInput, StorageError
-from learner_memory.grants import Grant
-from learner_memory.service import PortableMemoryService, parts_of
+from learner_memory.service import parts_of
 
 
 class Limiter:

@@ -18,11 +18,10 @@ from api.services.authorship import Voice
 from api.services.sharing import Sharing
 from graph._runtime.conversations import Conversations, Started, TextPiece, Thread, TurnEvent, TurnResult
 from graph._runtime.installed import TUTORS, tutor_named
+from learner_memory import AccessDenied, Action, InvalidInput, NotFound, Status
 from learner_memory._base.validation import counted
 from learner_memory._turn.threads import zone_named
 from learner_memory._writing.observing import MAX_MESSAGE_LENGTH
-from learner_memory.errors import AccessDenied, InvalidInput, NotFound
-from learner_memory.schema import Action, Status
 
 router = page_router()
 

@@ -19,10 +19,8 @@ from api.pages.frame.sessions import Record, RecordVoice, came_from, redirect, s
 from api.routes.live import follow
 from api.services.authorship import NewMemory, Voice, require_owner
 from api.services.browsing import CURRENT, browse
+from learner_memory import AccessDenied, Category, Grant, MemoryItem, NotFound, Status
 from learner_memory._base.words import fold
-from learner_memory.errors import AccessDenied, NotFound
-from learner_memory.grants import Grant
-from learner_memory.schema import Category, MemoryItem, Status
 
 router = page_router("/app/memory")
 

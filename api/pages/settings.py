@@ -12,8 +12,8 @@ from api.pages.frame.rendering import go, render
 from api.pages.frame.routing import Text, page_router
 from api.pages.frame.sessions import PageLearner, Record
 from api.routes.transfer import Format, download
+from learner_memory import NotFound, SeveralPeople
 from learner_memory._exchange.writers import FORMATS
-from learner_memory.errors import NotFound, SeveralPeople
 
 router = page_router("/app/settings")
 

@@ -15,12 +15,10 @@ from api.pages.frame.wording import who
 from api.services.browsing import browse
 from api.services.sharing import Sharing
 from graph._runtime.installed import TUTORS, providers_on_offer
+from learner_memory import Category, Grant, Scope, Status
 from learner_memory._base.subjects import EVERY_SUBJECT
 from learner_memory._control.oversight import Preview
 from learner_memory._identity.accounts import Account, Role
-from learner_memory.grants import Grant
-from learner_memory.schema import Category, Status
-from learner_memory.scopes import Scope
 
 router = page_router("/app/sharing")
 
@@ -40,7 +38,7 @@ def sharing_page(request: Request, sharing: RecordSharing) -> Response:
         request,
         "sharing.html",
         live=live,
-        ended=[grant for grant in latest.values() if not sharing.is_live(grant)],
+        ended=[grant for grant in latest.values() if not sharing.accounts.is_live(grant)],
         not_yet=[tutor for agent_id, tutor in TUTORS.items() if agent_id not in latest],
         providers=[scope for agent_id, scope in providers_on_offer().items() if agent_id not in latest],
         guardians=sharing.accounts.guardians.of(account) if account else [],
@@ -49,8 +47,8 @@ def sharing_page(request: Request, sharing: RecordSharing) -> Response:
 
 def _grants(sharing: Sharing) -> tuple[list[Grant], dict[str, Grant]]:
     """Those that are live, and each agent's newest: a live one if it has any."""
-    given = sharing.given()
-    return list(filter(sharing.is_live, given)), {grant.agent_id: grant for grant in sorted(given, key=sharing.is_live)}
+    given, is_live = sharing.given(), sharing.accounts.is_live
+    return list(filter(is_live, given)), {grant.agent_id: grant for grant in sorted(given, key=is_live)}
 
 
 @router.get("/compare")

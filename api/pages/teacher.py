@@ -13,13 +13,11 @@ from api.pages.frame.sessions import only
 from api.pages.frame.sharing_choices import subjects_on_offer
 from api.services.authorship import NewMemory, Voice
 from api.services.classes import Pupil, SchoolClass
+from learner_memory import AccessDenied, Category, Grant, NotFound, Status
 from learner_memory._base.subjects import EVERY_SUBJECT
 from learner_memory._base.validation import MAX_ID_LENGTH, counted
 from learner_memory._exchange.writers.spreadsheet import safe_csv
 from learner_memory._identity.accounts import Account, Role
-from learner_memory.errors import AccessDenied, NotFound
-from learner_memory.grants import Grant
-from learner_memory.schema import Category, Status
 
 router = page_router("/app/class")
 

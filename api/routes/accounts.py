@@ -9,9 +9,9 @@ from api.http.dependencies import AllAccounts, AsAdmin, AsGuardian, AsLearner, L
 from api.http.paging import Page, Paging
 from api.services.accounts import Accounts
 from api.services.passwords import MAX_PASSWORD, MIN_PASSWORD
+from learner_memory import Conflict, NotFound
 from learner_memory._control.erasure.job import Receipt
 from learner_memory._identity.accounts import STAFF, USERNAME_PATTERN, Account, Guardian, OneTimeCode, Role
-from learner_memory.errors import Conflict, NotFound
 
 # `Accounts` checks these two, and says better than a pattern what is wrong. The schema only describes them.
 Username = Annotated[str, Field(json_schema_extra={"pattern": USERNAME_PATTERN}, examples=["alice"])]

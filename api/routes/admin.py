@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field, StrictBool
 
 from api.http.dependencies import AsAdmin, Service, require
 from api.http.paging import Page, Paging
+from learner_memory import NotFound
 from learner_memory._base.validation import Id, Value
 from learner_memory._control.graduation import AuditTrail, Exam, Readiness
 from learner_memory._control.notifications import Webhook
@@ -12,7 +13,6 @@ from learner_memory._control.oversight import Metrics
 from learner_memory._gate.agent_records import LevelChange
 from learner_memory._gate.maturity import Maturity
 from learner_memory._identity.accounts import Role
-from learner_memory.errors import NotFound
 
 installation = APIRouter(prefix="/admin", tags=["admin"], dependencies=[Depends(require(Role.ADMIN))])
 

@@ -9,15 +9,13 @@ from pydantic.alias_generators import to_camel
 from api.http.dependencies import OwnerGrant, OwnSharing, RecordGrant, Service
 from api.http.paging import Page, Paging
 from api.services.sharing import AGENT_ID
+from learner_memory import Category, Grant, Scope
 from learner_memory._base.validation import MAX_ID_LENGTH, Code, Id, Value
 from learner_memory._control.audit_log import Recipient
 from learner_memory._control.erasure.job import Receipt
 from learner_memory._control.oversight import Metrics, Preview, Stats
 from learner_memory._gate.policy import Settings
 from learner_memory._recall.search import MAX_QUERY_LENGTH
-from learner_memory.grants import Grant
-from learner_memory.schema import Category
-from learner_memory.scopes import Scope
 
 switches = APIRouter(tags=["control"])
 

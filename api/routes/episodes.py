@@ -13,12 +13,11 @@ from api.http.errors import ErrorBody
 from api.http.paging import MAX_PAGE
 from api.services.sharing import Sharing
 from graph._runtime.installed import TUTORS
+from learner_memory import AccessDenied, Grant, InvalidInput
 from learner_memory._base.error_table import ApiError
 from learner_memory._base.validation import Code, Id, Value
 from learner_memory._recall.episodes.schema import MAX_TURN_LENGTH, Canvas, CanvasAction, CanvasType, Episode, TurnHit
 from learner_memory._recall.search import MAX_QUERY_LENGTH
-from learner_memory.errors import AccessDenied, InvalidInput
-from learner_memory.grants import Grant
 
 recording = APIRouter(prefix="/api/episodes", tags=["episodes"])
 

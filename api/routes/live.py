@@ -9,11 +9,10 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from api.http.dependencies import SUBPROTOCOL, AllAccounts, RecordGrant, Service, User, authenticate, grant_for
 from api.http.errors import as_api_error
+from learner_memory import AccessDenied, Grant
 from learner_memory._base.error_table import ApiError
 from learner_memory._control.oversight import Changes
 from learner_memory._identity.accounts import Account
-from learner_memory.errors import AccessDenied
-from learner_memory.grants import Grant
 
 router = APIRouter()
 

@@ -10,12 +10,12 @@ from api.http.dependencies import OwnerGrant, OwnVoice, RecordGrant, Service
 from api.http.paging import MAX_PAGE, Page, Paging
 from api.services.authorship import Content, NewMemory, Why
 from api.services.browsing import CURRENT, browse
+from learner_memory import Category, Decision, MemoryItem, SourceType, Status
 from learner_memory._base.validation import Value
 from learner_memory._control.audit_log import AuditEntry
 from learner_memory._recall.entity_graph import EntityGraph
 from learner_memory._writing.disputes import Dispute
 from learner_memory.mastery._estimates import Estimate, RecordedAttempt
-from learner_memory.schema import Category, Decision, MemoryItem, SourceType, Status
 
 router = APIRouter(tags=["memories"])
 

@@ -12,7 +12,8 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from api.http.dependencies import Service, bearer_token
-from learner_memory.errors import AccessDenied, NotSignedIn
+from learner_memory import AccessDenied
+from learner_memory.errors import NotSignedIn
 from learner_memory.service import parts_of
 
 router = APIRouter(tags=["operations"])

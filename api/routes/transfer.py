@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from api.http.dependencies import LearnerId, RecordGrant, Service
+from learner_memory import Grant, InvalidInput, SeveralPeople
 from learner_memory._base.error_table import ApiError
 from learner_memory._exchange.exporting import COLLEGE, EVERYTHING, TRANSFER
 from learner_memory._exchange.importing import ImportReport
 from learner_memory._exchange.writers import FORMATS
-from learner_memory.errors import InvalidInput, SeveralPeople
-from learner_memory.grants import Grant
 
 router = APIRouter(tags=["transfer"])
 

@@ -1,12 +1,13 @@
 """Registering, signing in and leaving."""
 
 import secrets
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from api.services.guardians import Codes, Guardians
 from api.services.passwords import Passwords
-from learner_memory._base.validation import as_utc, check_id
+from learner_memory import AccessDenied, Conflict, Grant, InvalidInput, NotFound, PortableMemoryService
+from learner_memory._base.validation import check_id
 from learner_memory._control.erasure.job import Receipt
 from learner_memory._gate.grant_rows import load_grants
 from learner_memory._identity.accounts import (
@@ -21,9 +22,8 @@ from learner_memory._identity.accounts import (
 )
 from learner_memory._identity.bearers import TOKEN_LIFETIME, Bearers
 from learner_memory._identity.sso import Identity, OidcIssuer
-from learner_memory.errors import AccessDenied, Conflict, InvalidInput, NotFound, NotSignedIn
-from learner_memory.grants import Grant
-from learner_memory.service import PortableMemoryService, parts_of
+from learner_memory.errors import NotSignedIn
+from learner_memory.service import parts_of
 
 if TYPE_CHECKING:
     from argon2 import PasswordHasher
@@ -43,11 +43,12 @@ class Accounts:
         issuer: OidcIssuer | None = None,
         hasher: "PasswordHasher | None" = None,
     ) -> None:
-        gate = parts_of(service).gate
+        self._gate = gate = parts_of(service).gate
+        self._now = gate.now
         self._service, self._issuer, self._open_registration = service, issuer, open_registration
         self.token_lifetime = token_lifetime
         self._bearers = Bearers(gate, issuer, token_lifetime)
-        self._rows, self._tokens = self._bearers.rows, self._bearers.tokens
+        self._rows = self._bearers.rows
         self._index = LearnerIndex(gate.documents)
         self._passwords = Passwords(hasher)
         self._link_codes = Codes(gate, self._now, "link_code", timedelta(days=7))
@@ -122,7 +123,7 @@ class Accounts:
         stored = self._rows.named(username)
         if not self._passwords.matches(stored.password_hash if stored else None, password) or not stored:
             raise NotSignedIn("The username or the password is wrong.", plain=True)
-        return self._tokens.issue(stored)
+        return self._bearers.issue(stored)
 
     def authenticate(self, token: str) -> Account:
         """The holder of one of our tokens, or of one from the single sign-on issuer."""
@@ -170,31 +171,31 @@ class Accounts:
             self._index.remove(account.account_id, learner_id)
         self._rows.delete(stored)
 
-    def note_shared(self, teacher: Account | str, learner_id: str) -> None:
-        """Call it when a learner gives a teacher a grant. `teacher` may be an account, a username or an agent id."""
-        self._index.add(self._teacher(teacher).account_id, learner_id)
-
-    def shared_with(self, teacher: Account | str) -> list[str]:
-        """The learners who have ever shared with this teacher. A hint only: the live grant decides."""
-        return self._index.of(self._teacher(teacher).account_id)
-
-    def live_grants(self, teacher: Account, learner_id: str) -> list[Grant]:
-        """Oldest first. A grant from before the account was made was meant for someone else."""
-        now = self._now()
-        return [
-            grant
-            for grant in parts_of(self._service).gate.read_bookkeeping(learner_id, load_grants)
-            if grant.agent_id == teacher.agent_id
-            and grant.created_at >= teacher.created_at
-            and grant.revoked_at is None
-            and (grant.expires_at is None or grant.expires_at > now)
-        ]
-
-    def _teacher(self, teacher: Account | str) -> Account:
-        account = self.find(teacher.removeprefix(f"{Role.TEACHER}:")) if isinstance(teacher, str) else teacher
+    def teacher(self, name: str) -> Account:
+        """By username or agent id."""
+        account = self.find(name.removeprefix(f"{Role.TEACHER}:"))
         if account is None or account.role is not Role.TEACHER:
             raise NotFound("There is no teacher with that username. Ask them how it is spelled.", plain=True)
         return account
+
+    def note_shared(self, teacher: Account, learner_id: str) -> None:
+        """Call it when a learner gives a teacher a grant."""
+        self._index.add(teacher.account_id, learner_id)
+
+    def shared_with(self, teacher: Account) -> list[str]:
+        """The learners who have ever shared with this teacher. A hint only: the live grant decides."""
+        return self._index.of(teacher.account_id)
+
+    def live_grants(self, teacher: Account, learner_id: str) -> list[Grant]:
+        """Oldest first. A grant from before the account was made was meant for someone else."""
+        theirs = (grant for grant in self.grants_given(learner_id) if grant.agent_id == teacher.agent_id)
+        return [grant for grant in theirs if grant.created_at >= teacher.created_at and self.is_live(grant)]
+
+    def grants_given(self, learner_id: str) -> list[Grant]:
+        return self._gate.read_bookkeeping(learner_id, load_grants)
+
+    def is_live(self, grant: Grant) -> bool:
+        return grant.revoked_at is None and (grant.expires_at is None or grant.expires_at > self._now())
 
     def _new(self, username: str, password: str | None, role: Role, sso_token: str | None) -> StoredAccount:
         if (password is None) == (sso_token is None):
@@ -237,6 +238,3 @@ class Accounts:
         if self._issuer is None:
             raise InvalidInput("This server has no single sign-on. Use a password.")
         return self._issuer.verify(sso_token)
-
-    def _now(self) -> datetime:
-        return as_utc(parts_of(self._service).clock())

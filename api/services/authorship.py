@@ -7,22 +7,22 @@ from typing import Annotated
 
 from pydantic import Field
 
-from learner_memory._base.subjects import GENERAL
-from learner_memory._base.validation import Value
-from learner_memory.errors import AccessDenied, NotFound
-from learner_memory.grants import Grant, GrantKind
-from learner_memory.schema import (
-    MAX_CONTENT_LENGTH,
-    MAX_REASON_LENGTH,
+from learner_memory import (
+    AccessDenied,
     Action,
     Category,
     Decision,
+    Grant,
     MemoryItem,
+    NotFound,
+    PortableMemoryService,
     SourceType,
     Status,
-    is_guess,
 )
-from learner_memory.service import PortableMemoryService
+from learner_memory._base.subjects import GENERAL
+from learner_memory._base.validation import Value
+from learner_memory.grants import GrantKind
+from learner_memory.schema import MAX_CONTENT_LENGTH, MAX_REASON_LENGTH, is_guess
 
 Content = Annotated[str, Field(min_length=1, max_length=MAX_CONTENT_LENGTH)]
 Why = Annotated[str, Field(min_length=1, max_length=MAX_REASON_LENGTH)]

@@ -3,10 +3,8 @@
 from collections.abc import Collection
 from datetime import date
 
+from learner_memory import Category, Grant, MemoryItem, PortableMemoryService, SourceType, Status
 from learner_memory._base.subjects import lineage, normalize_subject
-from learner_memory.grants import Grant
-from learner_memory.schema import Category, MemoryItem, SourceType, Status
-from learner_memory.service import PortableMemoryService
 
 CURRENT = (Status.ACTIVE, Status.PENDING, Status.DISPUTED, Status.RESTRICTED)
 

@@ -7,12 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from api.services.accounts import Accounts
+from learner_memory import AccessDenied, Category, Grant, MemoryItem, PortableMemoryService, Status
 from learner_memory._identity.accounts import Account
-from learner_memory.errors import AccessDenied
-from learner_memory.grants import Grant
 from learner_memory.mastery._estimates import Estimate, RecordedAttempt
-from learner_memory.schema import Category, MemoryItem, Status, is_guess
-from learner_memory.service import PortableMemoryService
+from learner_memory.schema import is_guess
 
 _SHARED_BY = 2
 

@@ -5,6 +5,7 @@ import re
 import secrets
 from datetime import datetime, timedelta
 
+from learner_memory import AccessDenied, Conflict, NotFound
 from learner_memory._base.validation import Clock
 from learner_memory._gate.gate import Gate
 from learner_memory._identity.accounts import (
@@ -18,7 +19,6 @@ from learner_memory._identity.accounts import (
     Row,
     StoredAccount,
 )
-from learner_memory.errors import AccessDenied, Conflict, NotFound
 
 MAX_GUARDIANS = 10
 

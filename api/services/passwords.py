@@ -6,7 +6,7 @@ import unicodedata
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from learner_memory.errors import InvalidInput
+from learner_memory import InvalidInput
 
 if TYPE_CHECKING:
     from argon2 import PasswordHasher

@@ -7,15 +7,13 @@ from datetime import datetime
 from api.services.accounts import Accounts
 from api.services.authorship import require_owner
 from graph._runtime.installed import TUTORS, provider_on_offer
+from learner_memory import AccessDenied, Grant, InvalidInput, NotFound, PortableMemoryService, Scope
 from learner_memory._base.validation import as_utc
 from learner_memory._gate.gate import HOST
-from learner_memory._gate.grant_rows import load_grants
 from learner_memory._identity.accounts import Account, Role
 from learner_memory._writing.reflection import REFLECTION
-from learner_memory.errors import AccessDenied, InvalidInput, NotFound
-from learner_memory.grants import LEARNER, Grant, GrantKind
-from learner_memory.scopes import Scope
-from learner_memory.service import PortableMemoryService, parts_of
+from learner_memory.grants import LEARNER, GrantKind
+from learner_memory.service import parts_of
 
 # No colon, which marks a guardian's or a teacher's id, and nothing that only looks like another id.
 AGENT_ID = r"^[a-z][a-z0-9_-]{0,63}$"
@@ -44,7 +42,7 @@ class Sharing:
 
     def share(self, teacher_name: str, terms: dict[str, object], expires_at: datetime | None = None) -> Grant:
         """`terms` are a scope's fields. A teacher holds one grant, so that revoking it never uncovers an older one."""
-        teacher = self._teacher(teacher_name)
+        teacher = self.accounts.teacher(teacher_name)
         scope, expires_at = Scope(**terms, agent_id=teacher.agent_id), self._in_future(expires_at)
         self._make_way_for(teacher)
         return self._issue(scope, expires_at)
@@ -52,7 +50,7 @@ class Sharing:
     def allow_provider(self, name: str, changes: dict[str, object], expires_at: datetime | None = None) -> Grant:
         """It holds one grant, like a teacher. `changes` are to the scope that is on offer."""
         scope, expires_at = provider_on_offer(name).replace(**changes), self._in_future(expires_at)
-        for earlier in filter(self.is_live, self._given_to(scope.agent_id)):
+        for earlier in filter(self.accounts.is_live, self._given_to(scope.agent_id)):
             self.service.grants.revoke(earlier.grant_id, grant=self.owner)
         return self._issue(scope, expires_at)
 
@@ -64,7 +62,7 @@ class Sharing:
     def renew(self, grant_id: str, expires_at: datetime | None = None, *, as_narrowed: bool = False) -> Grant:
         old, expires_at = self.find(grant_id), self._in_future(expires_at)
         if old.agent_id.startswith(f"{Role.TEACHER}:"):
-            teacher = self._teacher(old.agent_id)
+            teacher = self.accounts.teacher(old.agent_id)
             if old.created_at < teacher.created_at:
                 raise NotFound(
                     "That teacher's account is gone, and someone else may have the name. Share anew.", plain=True
@@ -76,7 +74,7 @@ class Sharing:
         """An agent's standing grant, else its newest live one, else its last, which the library will refuse."""
         if not (given := self._given_to(agent_id)):
             raise AccessDenied("The learner has given that agent no grant. A tutor gets one in its first chat.")
-        return max(reversed(given), key=lambda grant: (grant.kind is GrantKind.DEFAULT, self.is_live(grant)))
+        return max(reversed(given), key=lambda grant: (grant.kind is GrantKind.DEFAULT, self.accounts.is_live(grant)))
 
     def _issue(self, scope: Scope, expires_at: datetime | None) -> Grant:
         return self.service.grants.issue(self.owner.learner_id, scope, expires_at=expires_at, grant=self.owner)
@@ -86,14 +84,8 @@ class Sharing:
         for earlier in self.accounts.live_grants(teacher, self.owner.learner_id):
             self.service.grants.revoke(earlier.grant_id, grant=self.owner)
 
-    def _teacher(self, name: str) -> Account:
-        account = self.accounts.find(name.removeprefix(f"{Role.TEACHER}:"))
-        if account is None or account.role is not Role.TEACHER:
-            raise NotFound("There is no teacher with that username. Ask them how it is spelled.", plain=True)
-        return account
-
     def given(self) -> list[Grant]:
-        return parts_of(self.service).gate.read_bookkeeping(self.owner.learner_id, load_grants)
+        return self.accounts.grants_given(self.owner.learner_id)
 
     def _given_to(self, agent_id: str) -> list[Grant]:
         return [grant for grant in self.given() if grant.agent_id == agent_id]
@@ -103,13 +95,7 @@ class Sharing:
             return found
         raise NotFound("There is no grant with that id. List the learner's grants to see their ids.")
 
-    def is_live(self, grant: Grant) -> bool:
-        return grant.revoked_at is None and (grant.expires_at is None or grant.expires_at > self._now())
-
     def _in_future(self, expires_at: datetime | None) -> datetime | None:
-        if expires_at and as_utc(expires_at) <= self._now():
+        if expires_at and as_utc(expires_at) <= parts_of(self.service).gate.now():
             raise InvalidInput("expires_at has already passed. Give a time in the future, or none.")
         return expires_at
-
-    def _now(self) -> datetime:
-        return as_utc(parts_of(self.service).clock())

@@ -1,15 +1,14 @@
 """From a bearer token to its account."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from .._base.validation import as_utc
 from .._gate.gate import Gate
 from ..errors import AccessDenied, NotSignedIn
-from .accounts import BY_IDENTITY, Account, AccountRows
+from .accounts import BY_IDENTITY, Account, AccountRows, StoredAccount
 from .sso import Identity, OidcIssuer
-from .tokens import Tokens, bad_token, looks_like_ours
+from .tokens import ACCESS, Tokens, bad_token, looks_like_ours
 
-TOKEN_LIFETIME = timedelta(hours=8)
+TOKEN_LIFETIME = ACCESS.lifetime
 
 
 class Bearers:
@@ -18,12 +17,18 @@ class Bearers:
     def __init__(self, gate: Gate, issuer: OidcIssuer | None, token_lifetime: timedelta = TOKEN_LIFETIME) -> None:
         self._gate, self._issuer = gate, issuer
         self.rows = AccountRows(gate.documents)
-        self.tokens = Tokens(self.rows, gate.keyring.derive("access-token-key"), self._now, token_lifetime)
+        self._tokens, self._access = Tokens(gate.keyring, gate.now), ACCESS._replace(lifetime=token_lifetime)
+
+    def issue(self, stored: StoredAccount) -> str:
+        return self._tokens.seal(self._access, sub=stored.account.username, sid=stored.session)
 
     def account(self, token: str) -> Account:
         """The holder of one of our tokens, or of one from the single sign-on issuer."""
         if self._issuer is None or looks_like_ours(token):
-            return self.tokens.holder(token).account
+            claims = self._tokens.require(self._access, token)
+            if not (stored := self.rows.named(claims["sub"])) or stored.session != claims["sid"]:
+                raise bad_token()
+            return stored.account
         identity = self._issuer.verify(token)
         if not (stored := self.rows.pointed_at(BY_IDENTITY, self.digest(identity))):
             raise NotSignedIn("This identity has no account here yet. Register with the token as sso_token.")
@@ -43,6 +48,3 @@ class Bearers:
 
     def digest(self, identity: Identity) -> str:
         return self._gate.keyring.digest("sso-identity", identity.issuer, identity.subject)
-
-    def _now(self) -> datetime:
-        return as_utc(self._gate._clock())

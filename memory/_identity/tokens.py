@@ -1,45 +1,59 @@
-"""Our own tokens: an account's access token, and the pass that erasure shows a LangGraph server."""
+"""The one codec for what we sign and hand out: access tokens, erasure passes, OAuth's tokens and a page's notice."""
 
 from datetime import timedelta
+from typing import Any, NamedTuple
 
 import jwt
 
 from .._base.keys import Keyring
 from .._base.validation import Clock, utc_now
 from ..errors import NotSignedIn
-from .accounts import AccountRows, StoredAccount
 
 _ALGORITHM = "HS256"
-_AUDIENCE = "portable-learner-memory"
-SCHEME = "Erasure"
+ERASURE_SCHEME = "Erasure"
 """In the Authorization header, in place of Bearer."""
-_LIFETIME = timedelta(minutes=5)
+
+
+class Kind(NamedTuple):
+    """No two kinds have the same key and audience, so one never passes as another."""
+
+    key: str
+    audience: str | None
+    lifetime: timedelta
+
+
+ACCESS = Kind("access-token-key", "portable-learner-memory", timedelta(hours=8))
+ERASURE_PASS = Kind("erasure-pass-key", None, timedelta(minutes=5))
+APP_REQUEST = Kind("oauth-token-key", "request", timedelta(minutes=30))
+APP_CODE = Kind("oauth-token-key", "code", timedelta(minutes=5))
+APP_ACCESS = Kind("oauth-token-key", "access", timedelta(hours=1))
+APP_REFRESH = Kind("oauth-token-key", "refresh", timedelta(days=90))  # a summer holiday
+PAGE_NOTICE = Kind("page-notice-key", "notice", timedelta(hours=1))
 
 
 class Tokens:
-    def __init__(self, rows: AccountRows, key: bytes, clock: Clock, lifetime: timedelta) -> None:
-        self._rows, self._key, self._clock, self._lifetime = rows, key, clock, lifetime
+    def __init__(self, keyring: Keyring, clock: Clock = utc_now) -> None:
+        self._keyring, self._clock = keyring, clock
 
-    def issue(self, stored: StoredAccount) -> str:
-        expires_at = self._clock() + self._lifetime
-        claims = {"sub": stored.account.username, "sid": stored.session, "aud": _AUDIENCE, "exp": expires_at}
-        return jwt.encode(claims, self._key, _ALGORITHM)
+    def seal(self, kind: Kind, **claims: Any) -> str:
+        claims |= {"aud": kind.audience} if kind.audience else {}
+        return jwt.encode({**claims, "exp": self._clock() + kind.lifetime}, self._keyring.derive(kind.key), _ALGORITHM)
 
-    def holder(self, token: str) -> StoredAccount:
+    def open(self, kind: Kind, token: str) -> dict[str, Any] | None:
+        """Its claims, or None if it is forged, has expired or is of another kind."""
+        key = self._keyring.derive(kind.key)
         try:
             claims = jwt.decode(
-                token,
-                self._key,
-                [_ALGORITHM],
-                audience=_AUDIENCE,
-                options={"require": ["exp", "sub", "sid"], "verify_exp": False},  # by the service's clock, below
+                token, key, [_ALGORITHM], audience=kind.audience, options={"require": ["exp"], "verify_exp": False}
             )
         except (jwt.PyJWTError, UnicodeError):
-            raise bad_token() from None
-        stored = self._rows.named(claims["sub"])
-        if not stored or stored.session != claims["sid"] or claims["exp"] <= self._clock().timestamp():
-            raise bad_token()
-        return stored
+            return None
+        return claims if claims["exp"] > self._clock().timestamp() else None  # by our clock, not the library's
+
+    def require(self, kind: Kind, token: str) -> dict[str, Any]:
+        if claims := self.open(kind, token):
+            return claims
+        raise bad_token()
 
 
 def looks_like_ours(token: str) -> bool:
@@ -51,17 +65,3 @@ def looks_like_ours(token: str) -> bool:
 
 def bad_token() -> NotSignedIn:
     return NotSignedIn("The token is not valid, has expired or was signed out. Sign in again.")
-
-
-class ErasurePasses:
-    def __init__(self, keyring: Keyring) -> None:
-        self._key = keyring.derive("erasure-pass-key")
-
-    def issue(self, learner_id: str) -> str:
-        return jwt.encode({"sub": learner_id, "exp": utc_now() + _LIFETIME}, self._key, _ALGORITHM)
-
-    def learner(self, token: str) -> str:
-        try:
-            return str(jwt.decode(token, self._key, [_ALGORITHM], options={"require": ["exp", "sub"]})["sub"])
-        except (jwt.PyJWTError, UnicodeError):
-            raise bad_token() from None

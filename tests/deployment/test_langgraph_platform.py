@@ -13,7 +13,7 @@ from langgraph_sdk import get_sync_client
 from langgraph_sdk.errors import NotFoundError, PermissionDeniedError
 
 from learner_memory._base.keys import Keyring
-from learner_memory._identity.tokens import ErasurePasses
+from learner_memory._identity.tokens import ERASURE_PASS, Tokens
 from learner_memory.service import PortableMemoryService
 from tests.deployment.hosts import ROOT, People, bearer
 from tests.support.lessons import record
@@ -180,7 +180,7 @@ def test_only_a_learners_live_token_gets_in(url, people, issuer):
         bearer(issuer.token(sub="never-registered")),
         bearer(issuer.token(sub="subject-of-lea", aud="another-app")),
         bearer(issuer.token(sub="subject-of-lea", exp=1)),
-        {"Authorization": f"Erasure {ErasurePasses(Keyring()).issue('lea')}"},
+        {"Authorization": f"Erasure {Tokens(Keyring()).seal(ERASURE_PASS, sub='lea')}"},
     ):
         assert status(headers) == 401
     for name, headers in signed_out.items():
@@ -191,7 +191,7 @@ def test_only_a_learners_live_token_gets_in(url, people, issuer):
 
 def test_an_erasure_pass_reads_and_deletes_one_learners_threads_and_no_more(people, connect):
     own, other = (connect(people.with_sso(name)).threads.create()["thread_id"] for name in ("nia", "omar"))
-    eraser = connect({"Authorization": f"Erasure {ErasurePasses(people.service._gate.keyring).issue('nia')}"})
+    eraser = connect({"Authorization": f"Erasure {Tokens(people.service._gate.keyring).seal(ERASURE_PASS, sub='nia')}"})
     assert thread_ids(eraser) == {own}
     with pytest.raises(NotFoundError):
         eraser.threads.delete(other)
@@ -208,7 +208,7 @@ def test_erasing_a_learner_deletes_their_threads_copies_and_crons(people, connec
         client.crons.create("math_tutor", schedule=YEARLY, input=message("Hello"))
     receipt = people.service.erase_learner("pia")
     assert (receipt.threads_deleted, receipt.threads_left) == (2, [])
-    eraser = connect({"Authorization": f"Erasure {ErasurePasses(people.service._gate.keyring).issue('pia')}"})
+    eraser = connect({"Authorization": f"Erasure {Tokens(people.service._gate.keyring).seal(ERASURE_PASS, sub='pia')}"})
     assert (eraser.threads.search(), eraser.crons.search()) == ([], [])
     assert (thread_ids(quinn), len(quinn.crons.search())) == ({kept}, 1)
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from api.http.errors import as_api_error
-from learner_memory import Cause, PortableMemoryError
+from learner_memory import AccessDenied, Cause, Conflict, InvalidInput, NotFound, PortableMemoryError
 from learner_memory._base.error_table import ApiError
-from learner_memory.errors import AccessDenied, Conflict, InvalidInput, NotFound, NotSignedIn
+from learner_memory.errors import NotSignedIn
 
 REFUSALS = (AccessDenied, ApiError, Conflict, InvalidInput, NotFound, NotSignedIn)
 """What a person can put right, so the form comes back with what they typed."""

@@ -17,7 +17,7 @@ from api.pages.frame import markdown, wording
 from api.pages.frame import sharing_choices as choices
 from api.pages.frame.problems import Problem, as_problem
 from api.pages.frame.sessions import clear_notice, csrf_token, keep_browser, redirect, waiting_notice
-from learner_memory._base.validation import as_utc, counted
+from learner_memory._base.validation import counted
 from learner_memory._identity.accounts import Account, Role
 from learner_memory.service import parts_of
 
@@ -100,7 +100,7 @@ class Viewer:
 
     @cached_property
     def now(self) -> datetime:
-        return as_utc(parts_of(self._request.app.state.service).clock())
+        return parts_of(self._request.app.state.service).gate.now()
 
     @cached_property
     def _zone(self) -> tzinfo | None:

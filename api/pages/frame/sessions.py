@@ -1,25 +1,25 @@
 """What a browser's cookies say: who is signed in, whose record is open, and whether a form came from our page."""
 
-import base64
 import hmac
 import re
 import secrets
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
-from pydantic import BaseModel
 from starlette.requests import HTTPConnection
 
 from api.http.dependencies import AllAccounts, Limits, Service, Whose, grant_for
 from api.services.authorship import Voice, require_owner
 from api.services.sharing import Sharing
+from learner_memory import AccessDenied, Grant, NotFound
 from learner_memory._base.error_table import ApiError
+from learner_memory._base.keys import Keyring
 from learner_memory._identity.accounts import Account, Role
-from learner_memory.errors import AccessDenied, NotFound, NotSignedIn
-from learner_memory.grants import Grant
+from learner_memory._identity.tokens import PAGE_NOTICE, Tokens
+from learner_memory.errors import NotSignedIn
 from learner_memory.service import parts_of
 
 HOME = "/app"
@@ -103,19 +103,15 @@ def came_from(request: Request) -> str:
     return same_site(page.path + f"?{page.query}" * bool(page.query)) if page.netloc == request.url.netloc else HOME
 
 
-def signature(request: Request, purpose: str, text: str) -> str:
-    return str(parts_of(request.app.state.service).gate.keyring.digest(f"page-{purpose}", text))
-
-
-def is_signed(request: Request, purpose: str, text: str, given: object) -> bool:
-    return hmac.compare_digest(str(given).encode(errors="replace"), signature(request, purpose, text).encode())
+def _keyring(request: Request) -> Keyring:
+    return parts_of(request.app.state.service).gate.keyring
 
 
 def csrf_token(request: Request) -> str:
     """Tied to the session, or before sign-in to a random cookie, which `keep_browser` then sets."""
     if not _holder(request):
         request.state.new_browser = secrets.token_urlsafe(24)
-    return signature(request, "csrf", _holder(request))
+    return _keyring(request).digest("page-csrf", _holder(request))
 
 
 def keep_browser(request: Request, response: Response) -> None:
@@ -133,31 +129,21 @@ async def check_csrf(request: Request) -> None:
         return
     form = request.state.form = await request.form(max_part_size=request.app.state.settings.max_import_bytes)
     from_here = request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")
-    if not (from_here and _holder(request) and is_signed(request, "csrf", _holder(request), form.get("csrf"))):
+    sent = str(form.get("csrf")).encode(errors="replace")
+    if not (from_here and _holder(request) and hmac.compare_digest(sent, csrf_token(request).encode())):
         raise ApiError(403, "stale_form", "The form did not come from a page of this session.")
 
 
-class Notice(BaseModel):
-    """What just happened, carried to the next page in a signed cookie. It holds no memory's words."""
-
-    text: str
-    undo: str | None = None
-    """Where the Undo button posts."""
-
-
 def redirect(request: Request, address: str, text: str | None = None, *, undo: str | None = None) -> Response:
+    """`text` tells the next page what just happened, and holds no memory's words. Its Undo button posts to `undo`."""
     response = RedirectResponse(address, 303)
     if text:
-        packed = base64.urlsafe_b64encode(Notice(text=text, undo=undo).model_dump_json().encode()).decode().rstrip("=")
-        write_cookie(request, response, _NOTICE, f"{packed}.{signature(request, _NOTICE, packed)}")
+        write_cookie(request, response, _NOTICE, Tokens(_keyring(request)).seal(PAGE_NOTICE, text=text, undo=undo))
     return response
 
 
-def waiting_notice(request: Request) -> Notice | None:
-    packed, _, given = read_cookie(request, _NOTICE).partition(".")
-    if not packed or not is_signed(request, _NOTICE, packed, given):
-        return None
-    return Notice.model_validate_json(base64.urlsafe_b64decode(packed + "=="))
+def waiting_notice(request: Request) -> dict[str, Any] | None:
+    return Tokens(_keyring(request)).open(PAGE_NOTICE, read_cookie(request, _NOTICE))
 
 
 def clear_notice(request: Request, response: Response) -> None:

@@ -7,9 +7,8 @@ from typing import Annotated
 
 from fastapi import Depends, Form
 
+from learner_memory import Category, Scope
 from learner_memory._base.subjects import EVERY_SUBJECT, GENERAL
-from learner_memory.schema import Category
-from learner_memory.scopes import Scope
 
 _DURATIONS = {1: "One day", 7: "One week", 30: "30 days", 90: "90 days", 365: "One year"}
 _MAIN_SUBJECTS = ("math", "writing", "science")

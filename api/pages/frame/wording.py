@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from graph._runtime.installed import TUTORS
+from learner_memory import Action, Category, MemoryItem, Scope, Status
 from learner_memory._base.subjects import EVERY_SUBJECT, GENERAL
 from learner_memory._base.validation import counted
 from learner_memory._control.audit_log import AuditEntry
@@ -15,15 +16,7 @@ from learner_memory._recall.episodes.schema import CanvasType
 from learner_memory._sources import ASSESSED, GUESSED, SAID, SOURCES, UNVERIFIED, source_of
 from learner_memory._writing.reflection import REFLECTION
 from learner_memory.grants import APP, LEARNER, PROVIDER, app_behind, is_report
-from learner_memory.schema import (
-    Action,
-    Category,
-    Change,
-    MemoryItem,
-    Status,
-    Verification,
-)
-from learner_memory.scopes import Scope
+from learner_memory.schema import Change, Verification
 
 CATEGORIES = {
     Category.GOAL: "Goals",

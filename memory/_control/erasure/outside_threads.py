@@ -17,7 +17,7 @@ from ..._gate.gate import Gate, Host
 from ..._gate.row_layout import dump_row, parse_row
 from ..._gate.transaction import Transaction
 from ..._gate.view import View
-from ..._identity.tokens import SCHEME, ErasurePasses
+from ..._identity.tokens import ERASURE_PASS, ERASURE_SCHEME, Tokens
 from .job import Erasure, strings_in
 
 if TYPE_CHECKING:
@@ -40,7 +40,9 @@ class ServerThreads:
     def __init__(self, url: str, learner_id: str, erasure_pass: str) -> None:
         from langgraph_sdk import get_sync_client
 
-        self._client = get_sync_client(url=url, timeout=_SECONDS, headers={"Authorization": f"{SCHEME} {erasure_pass}"})
+        self._client = get_sync_client(
+            url=url, timeout=_SECONDS, headers={"Authorization": f"{ERASURE_SCHEME} {erasure_pass}"}
+        )
         self._owner = {OWNER: learner_id}
 
     def close(self) -> None:
@@ -159,7 +161,7 @@ class Threads:
         outcomes: dict[str, Outcome] = {}
         if self._server_url is None:
             return outcomes
-        erasure_pass = ErasurePasses(self._gate.keyring).issue(job.learner_id)
+        erasure_pass = Tokens(self._gate.keyring).seal(ERASURE_PASS, sub=job.learner_id)
         try:
             with closing(ServerThreads(self._server_url, job.learner_id, erasure_pass)) as server:
                 owned = set(server.owned(job.at, job.before))

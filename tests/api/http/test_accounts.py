@@ -53,7 +53,7 @@ def remember(service, learner, text="Has a dog called Biscuit"):
 
 
 def share(service, accounts, learner, teacher, **options):
-    accounts.note_shared(teacher, learner)
+    accounts.note_shared(accounts.teacher(teacher), learner)
     return service.grants.issue(learner, Scope(agent_id=f"teacher:{teacher}", allowed_subjects=["math"]), **options)
 
 
@@ -296,7 +296,7 @@ def test_a_learner_who_leaves_is_erased_and_their_name_inherits_nothing(
     assert me(client, alice).status_code == 401
     assert not service.get_profile(grant=service.grants.owner("alice")).memories
     assert client.post("/users/me/learners", json=code, headers=pat).status_code == 403
-    assert accounts.shared_with("tess") == []
+    assert accounts.shared_with(accounts.teacher("tess")) == []
     for adult in ("pat", "tess"):
         with pytest.raises(AccessDenied):
             grant_for(service, accounts, accounts.find(adult), "alice")

@@ -140,7 +140,7 @@ def test_revoking_a_teachers_grant_uncovers_no_older_one(call, teacher, accounts
         latest = call(f"POST /grants/{first['grant_id']}/renew")
     call(f"POST /grants/{latest['grant_id']}/revoke")
     call("GET /memories", by=teacher, expect=403)
-    assert accounts.shared_with("okafor") == ["alice"]
+    assert accounts.shared_with(accounts.teacher("okafor")) == ["alice"]
 
 
 def test_a_refused_share_leaves_the_earlier_one(call, teacher, sign_in):
