@@ -72,6 +72,7 @@ class Parts:
     questions: DisputeQuestions
     reflector: Reflector
     exporter: Exporter
+    mastery_model: MasteryModel
     outbox: Outbox
     threads: Threads
     eraser: Eraser
@@ -139,6 +140,7 @@ class PortableMemoryService:
             questions=DisputeQuestions(gate, writer),
             reflector=Reflector(gate, writer, Judge(extraction_model) if extraction_model else None),
             exporter=exporter,
+            mastery_model=mastery_model or MasteryModel(),
             outbox=outbox,
             threads=threads,
             eraser=Eraser(gate, writer, threads, exporter, outbox, list(subjects), retention_days),
@@ -153,7 +155,7 @@ class PortableMemoryService:
             return empty, parts_of(empty).gate
 
         self.episodes = Episodes(gate, engine)
-        self.mastery = Mastery(gate, writer, mastery_model or MasteryModel(), skills)
+        self.mastery = Mastery(gate, writer, self._parts.mastery_model, skills)
         self.graduation = Graduation(gate, scratch)
         self.notifications = Notifications(gate, outbox)
         self.grants = Grants(gate, outbox)

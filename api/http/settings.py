@@ -30,12 +30,16 @@ def _check_network(written: str) -> str:
     return written
 
 
+def _per_user(read: dict[str, Any]) -> Any:
+    return read["rate_limit"]
+
+
 def _issuer(read: dict[str, Any]) -> OidcIssuer | None:
     return OidcIssuer.from_env({"OIDC_ISSUER": read["oidc_issuer"], "OIDC_AUDIENCE": read["oidc_audience"]})
 
 
 _Rates = Annotated[
-    list[RateLimitItem] | None,
+    list[RateLimitItem],
     PlainValidator(_parse_rates),
     Field(description="Write it like 60/minute or 60/minute;1000/hour, or off"),
 ]
@@ -46,10 +50,10 @@ class ServerSettings(Settings):
     """Build one with `from_env`, which takes a mapping too."""
 
     rate_limit: _Rates = parse_many("60/minute")
-    rate_limit_learner: _Rates = None
-    rate_limit_guardian: _Rates = None
-    rate_limit_teacher: _Rates = None
-    rate_limit_admin: _Rates = None
+    rate_limit_learner: _Rates = Field(default_factory=_per_user)
+    rate_limit_guardian: _Rates = Field(default_factory=_per_user)
+    rate_limit_teacher: _Rates = Field(default_factory=_per_user)
+    rate_limit_admin: _Rates = Field(default_factory=_per_user)
     rate_limit_sign_in: _Rates = parse_many("10/minute")
     rate_limit_sign_in_address: _Rates = parse_many("40/minute")
     rate_limit_register: _Rates = parse_many("30/minute")
@@ -71,8 +75,7 @@ class ServerSettings(Settings):
     @property
     def rates(self) -> dict[str, list[RateLimitItem]]:
         """By role, and for signing in and registering. An empty list is no limit."""
-        own = {name: getattr(self, f"rate_limit_{name}") for name in (*Role, SIGN_IN, SIGN_IN_ADDRESS, REGISTER)}
-        return {name: self.rate_limit if rates is None else rates for name, rates in own.items()}
+        return {name: getattr(self, f"rate_limit_{name}") for name in (*Role, SIGN_IN, SIGN_IN_ADDRESS, REGISTER)}
 
     @property
     def token_lifetime(self) -> timedelta:

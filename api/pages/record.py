@@ -196,7 +196,7 @@ _EVER = "3650d"
 
 @progress.get("")
 def progress_page(request: Request, service: Service, grant: Record) -> Response:
-    skills = skill_charts(service.mastery, service.mastery.estimates(grant=grant))
+    skills = skill_charts(service, service.mastery.estimates(grant=grant))
     return render(request, "progress.html", skills=skills)
 
 

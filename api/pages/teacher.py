@@ -71,7 +71,7 @@ def _learner(request: Request, service: Service, grant: Grant, refused: Exceptio
         "class_learner.html",
         refused=refused,
         pupil=pupil,
-        skills=skill_charts(service.mastery, pupil.estimates),
+        skills=skill_charts(service, pupil.estimates),
         subjects=[name for name in subjects_on_offer(grant.scope) if name != EVERY_SUBJECT],
         may_observe=grant.scope.can_write and Category.MASTERY in grant.scope.allowed_categories,
     )

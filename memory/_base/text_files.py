@@ -2,14 +2,17 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 from dateutil import parser
 
 from ..errors import InvalidInput
 
-_UTC_BEFORE_OFFSET = re.compile(r"(?i)(utc|gmt) ?(?=[+-])")  # dateutil reads UTC+1 as an hour behind UTC
+# dateutil does not know "THURS" or "P.M.", and reads UTC+1 as an hour behind UTC.
+_NEEDLESS = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*\.?,? |(?<=[AP])\.(?=M)|(UTC|GMT) ?(?=[+-])")
+_SPARE_PM = re.compile(r"( (1[3-9]|2[0-3])(:\d\d)+) ?PM")  # it refuses 14:00 PM
+_DOTTED_CLOCK = re.compile(r"\d[ T]\d\d?[.,]\d+$")  # 09.30 would pass for 9 o'clock and a fraction
 
 
 def decode_text(data: bytes) -> str:
@@ -29,9 +32,11 @@ def read_text(path: str | Path) -> str:
 
 def parse_time(text: str, day_first: bool | None = None) -> datetime:
     """Raises `ValueError` unless the text gives a whole date, and one that cannot be read in two ways."""
+    text = _SPARE_PM.sub(r"\1", _NEEDLESS.sub("", text.upper()))
+    if _DOTTED_CLOCK.search(text):
+        raise ValueError(text)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    text = _UTC_BEFORE_OFFSET.sub("", text)
     day_first = False if re.match(r"\d{4}", text) else day_first
     # dateutil guesses the order and fills gaps from the default, so it reads twice, with both changed.
     one = parser.parse(text, default=datetime(2000, 1, 1, tzinfo=UTC), dayfirst=day_first is True, tzinfos=_zone)
@@ -41,7 +46,7 @@ def parse_time(text: str, day_first: bool | None = None) -> datetime:
     return one
 
 
-def _zone(name: str | None, offset: int | None) -> int | None:
+def _zone(name: str | None, offset: int | None) -> timezone | None:
     if name and offset is None:
         raise ValueError("An abbreviation such as CST names several zones.")
-    return offset
+    return None if offset is None else timezone(timedelta(seconds=offset))

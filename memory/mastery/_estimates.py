@@ -78,6 +78,13 @@ def estimate(model: MasteryModel, skill: Skill, attempts: Sequence[RecordedAttem
     )
 
 
+def over_time(model: MasteryModel, found: Estimate, last: int) -> list[tuple[RecordedAttempt, float | None]]:
+    """The last so many attempts, each with the mastery after it."""
+    skill, attempts = Skill(id=found.skill, name=found.name, subject=found.subject), found.attempts
+    ends = range(max(0, len(attempts) - last), len(attempts))
+    return [(attempts[n], estimate(model, skill, attempts[: n + 1], attempts[n].at).mastery) for n in ends]
+
+
 def _level(mastery: float | None) -> Level:
     if mastery is None:
         return "not enough evidence"

@@ -205,12 +205,6 @@ class Mastery:
             grant, "pattern", lambda t: _note_sighting(t, self._writer, wording, subject, example, occurrence_id)
         )
 
-    def _over_time(self, found: Estimate, last: int) -> list[tuple[RecordedAttempt, float | None]]:
-        """The last so many attempts, each with the mastery after it."""
-        skill, attempts = Skill(id=found.skill, name=found.name, subject=found.subject), found.attempts
-        ends = range(max(0, len(attempts) - last), len(attempts))
-        return [(attempts[n], estimate(self._model, skill, attempts[: n + 1], attempts[n].at).mastery) for n in ends]
-
     def _skill(self, skill_id: str) -> Skill:
         if skill := self.skills.get(check_id(skill_id, "skill")):
             return skill

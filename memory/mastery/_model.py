@@ -93,7 +93,7 @@ class MasteryModel:
         with suppress(ValueError, RecursionError):
             match json.loads(text):
                 case {"format": name, "version": version, **parts} if (name, version) == (_FORMAT, _VERSION):
-                    model._parts = _Parts(**parts)
+                    model._parts = _Parts.model_validate(parts)
                     return model
         raise InvalidInput(f"{path} is damaged, or not a version {_VERSION} mastery model. Run `learner-memory fit`.")
 

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from learner_memory import PortableMemoryService
 from learner_memory._recall.entity_graph import Entity, EntityGraph
 from learner_memory.grants import LEARNER
-from learner_memory.mastery._estimates import Estimate, RecordedAttempt
-from learner_memory.mastery._ledger import Mastery
+from learner_memory.mastery._estimates import Estimate, RecordedAttempt, over_time
+from learner_memory.service import parts_of
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 48, 308, 10, 100
 _CENTRE, _REACH, _ROW = 180, 122, 104
@@ -22,10 +23,10 @@ class Step(NamedTuple):
     """None while there are too few answers to say."""
 
 
-def skill_charts(mastery: Mastery, estimates: Iterable[Estimate]) -> list[tuple[Estimate, list[Step]]]:
+def skill_charts(service: PortableMemoryService, estimates: Iterable[Estimate]) -> list[tuple[Estimate, list[Step]]]:
     """Those with enough answers for a chart come first."""
     ordered = sorted(estimates, key=lambda found: found.mastery is None)
-    return [(found, _steps(mastery._over_time(found, _ANSWERS_DRAWN))) for found in ordered]
+    return [(found, _steps(over_time(parts_of(service).mastery_model, found, _ANSWERS_DRAWN))) for found in ordered]
 
 
 def _steps(history: Sequence[tuple[RecordedAttempt, float | None]]) -> list[Step]:

@@ -48,6 +48,8 @@ def test_a_spreadsheet_export(tmp_path: Path, encoding: str, delimiter: str) -> 
         "Friday, 14th March 2025 at 6:00 p.m.",
         "14. 03. 2025, 18:00",
         "2025/03/14 18:00",
+        "fri. 14/03/2025 18:00",
+        "2025-03-14 18:00 PM",
         "45730.75",
     ],
 )
@@ -99,6 +101,7 @@ def test_day_or_month_first_is_never_guessed(tmp_path: Path) -> None:
         ("learner,skill,correct,hint\na,s,1,maybe", "Line 2.*'maybe'"),
         (TIMED + "a,s,1,42", "Line 2.*'42'.*rename the column"),
         (TIMED + "a,s,1,March 2025", "not a date"),
+        (TIMED + "a,s,1,2025-03-14 09.30", "not a date"),
         (TIMED + "a,s,1,09:30", "not a date"),
         (TIMED + "a,s,1,01 02 2025", "not a date"),
         (TIMED + "a,s,1,2025-03-14 09:30 CST", "not a date"),
