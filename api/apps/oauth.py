@@ -32,8 +32,7 @@ from api.apps.connections import Connections, LiveToken
 from api.apps.registered import KNOWN, USUAL, App, Apps, is_loopback, scope_of, words_of
 from api.http.dependencies import Limits, Service
 from api.pages.frame.problems import Problem
-from api.pages.frame.rendering import Viewer, render
-from api.pages.frame.routing import page_router
+from api.pages.frame.rendering import Viewer, page_router, render
 from api.pages.frame.sessions import PageLearner, Record
 from api.pages.frame.sharing_choices import Choices, Ticked
 from learner_memory import NotFound, PortableMemoryService

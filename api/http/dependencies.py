@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Query
 from fastapi.security import OAuth2PasswordBearer
@@ -21,24 +21,18 @@ SUBPROTOCOL = "bearer"
 """A browser cannot set a WebSocket's headers, so it offers the subprotocols `["bearer", token]`. Accept this one."""
 
 
-async def _service(connection: HTTPConnection) -> PortableMemoryService:
-    service: PortableMemoryService = connection.app.state.service
-    return service
+def from_app(name: str) -> Any:
+    """A dependency on one of the things that the app keeps in its state."""
+
+    async def get(connection: HTTPConnection) -> object:
+        return getattr(connection.app.state, name)
+
+    return Depends(get)
 
 
-async def _accounts(connection: HTTPConnection) -> Accounts:
-    accounts: Accounts = connection.app.state.accounts
-    return accounts
-
-
-async def _limiter(connection: HTTPConnection) -> Limiter:
-    limiter: Limiter = connection.app.state.limiter
-    return limiter
-
-
-Service = Annotated[PortableMemoryService, Depends(_service)]
-AllAccounts = Annotated[Accounts, Depends(_accounts)]
-Limits = Annotated[Limiter, Depends(_limiter)]
+Service = Annotated[PortableMemoryService, from_app("service")]
+AllAccounts = Annotated[Accounts, from_app("accounts")]
+Limits = Annotated[Limiter, from_app("limiter")]
 
 
 def bearer_token(connection: HTTPConnection) -> str | None:

@@ -7,8 +7,7 @@ from starlette.exceptions import HTTPException
 
 from api.http.dependencies import AllAccounts, Limits
 from api.pages.frame.problems import REFUSALS
-from api.pages.frame.rendering import TABS, render
-from api.pages.frame.routing import Text, page_router
+from api.pages.frame.rendering import TABS, Text, page_router, render
 from api.pages.frame.sessions import HOME, SIGN_IN, PageUser, end_session, redirect, same_site, start_session
 from api.services.passwords import MIN_PASSWORD
 from learner_memory._identity.accounts import Role

@@ -6,8 +6,7 @@ from fastapi import Depends, Form, Query, Request, Response
 
 from api.http.dependencies import Service
 from api.pages.frame.problems import REFUSALS, Problem, mistake
-from api.pages.frame.rendering import go, render
-from api.pages.frame.routing import Text, page_router
+from api.pages.frame.rendering import Text, go, page_router, render
 from api.pages.frame.sessions import only
 from api.pages.frame.wording import who
 from graph._runtime.installed import TUTORS

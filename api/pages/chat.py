@@ -10,8 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, StreamingResponse
 
 from api.pages.frame.problems import as_problem
-from api.pages.frame.rendering import Viewer, fragment, render
-from api.pages.frame.routing import Text, from_script, page_router
+from api.pages.frame.rendering import Text, Viewer, fragment, from_script, page_router, render
 from api.pages.frame.sessions import PageLearner, RecordSharing, RecordVoice, came_from, redirect
 from api.routes.chat import UNBUFFERED, Tutors, begin, result_of
 from api.services.authorship import Voice

@@ -13,8 +13,7 @@ from api.http.paging import MAX_PAGE, Paging
 from api.pages.frame import wording
 from api.pages.frame.charts import picture, skill_charts
 from api.pages.frame.problems import REFUSALS
-from api.pages.frame.rendering import Viewer, fragment, go, render
-from api.pages.frame.routing import Text, from_script, page_router
+from api.pages.frame.rendering import Text, Viewer, fragment, from_script, go, page_router, render
 from api.pages.frame.sessions import Record, RecordVoice, came_from, redirect, signed_in
 from api.routes.live import follow
 from api.services.authorship import NewMemory, Voice, require_owner

@@ -8,8 +8,7 @@ from fastapi import Form, Request, Response, UploadFile
 
 from api.http.dependencies import Service
 from api.pages.frame.problems import REFUSALS, mistake
-from api.pages.frame.rendering import go, render
-from api.pages.frame.routing import Text, page_router
+from api.pages.frame.rendering import Text, go, page_router, render
 from api.pages.frame.sessions import PageLearner, Record
 from api.routes.transfer import Format, download
 from learner_memory import NotFound, SeveralPeople

@@ -7,8 +7,7 @@ from fastapi import Depends, Form, Request, Response
 from api.http.dependencies import AllAccounts
 from api.http.paging import Paging
 from api.pages.frame.problems import REFUSALS
-from api.pages.frame.rendering import Viewer, go, render
-from api.pages.frame.routing import Text, page_router
+from api.pages.frame.rendering import Text, Viewer, go, page_router, render
 from api.pages.frame.sessions import PageLearner, RecordSharing, only
 from api.pages.frame.sharing_choices import Choices, Ticked
 from api.pages.frame.wording import who

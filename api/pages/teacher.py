@@ -7,8 +7,7 @@ from fastapi import Depends, Query, Request, Response
 from api.http.dependencies import AllAccounts, Service, grant_for
 from api.pages.frame.charts import skill_charts
 from api.pages.frame.problems import REFUSALS
-from api.pages.frame.rendering import go, render
-from api.pages.frame.routing import Text, page_router
+from api.pages.frame.rendering import Text, go, page_router, render
 from api.pages.frame.sessions import only
 from api.pages.frame.sharing_choices import subjects_on_offer
 from api.services.authorship import NewMemory, Voice

@@ -10,6 +10,7 @@ from api.http.paging import Page, Paging
 from api.services.accounts import Accounts
 from api.services.passwords import MAX_PASSWORD, MIN_PASSWORD
 from learner_memory import Conflict, NotFound
+from learner_memory._base.validation import Value
 from learner_memory._control.erasure.job import Receipt
 from learner_memory._identity.accounts import STAFF, USERNAME_PATTERN, Account, Guardian, OneTimeCode, Role
 
@@ -21,14 +22,10 @@ TypedCode = Annotated[str, Field(max_length=64)]
 SsoToken = Annotated[str, Field(max_length=16_000, description="A token from the single sign-on issuer.")]
 
 
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
 own = APIRouter(tags=["accounts"])
 
 
-class Registration(Body):
+class Registration(Value):
     model_config = ConfigDict(json_schema_extra={"examples": [{"username": "alice", "password": ""}]})
 
     username: Username
@@ -44,17 +41,17 @@ class Token(BaseModel):
     expires_in: int = Field(description="Seconds.")
 
 
-class PasswordChange(Body):
+class PasswordChange(Value):
     current_password: Password
     new_password: NewPassword
 
 
-class IdentityLink(Body):
+class IdentityLink(Value):
     password: Password
     sso_token: SsoToken
 
 
-class Confirmation(Body):
+class Confirmation(Value):
     model_config = ConfigDict(json_schema_extra={"examples": [{"password": ""}]})
 
     password: Password | None = None
@@ -130,7 +127,7 @@ def _token(accounts: Accounts, token: str) -> Token:
 guardians = APIRouter(prefix="/users/me", tags=["guardians"])
 
 
-class Acceptance(Body):
+class Acceptance(Value):
     code: TypedCode
 
 
@@ -178,7 +175,7 @@ def stop_being_a_guardian(learner_id: str, guardian: AsGuardian, accounts: AllAc
 staff = APIRouter(prefix="/admin/staff", tags=["staff"])
 
 
-class NewStaff(Body):
+class NewStaff(Value):
     username: Username
     password: NewPassword
     role: Literal["teacher", "admin"]

@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi import APIRouter, FastAPI
 from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import AliasChoices, Field
 
-from api.http.dependencies import LearnerId
+from api.http.dependencies import LearnerId, from_app
 from api.http.errors import as_api_error
 from api.http.paging import Page, Paging
 from graph._runtime.conversations import Conversations, Thread, TurnEvent, TurnResult
@@ -33,12 +33,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         await to_thread.run_sync(conversations.close)
 
 
-async def _conversations(request: Request) -> Conversations:
-    conversations: Conversations = request.app.state.conversations
-    return conversations
-
-
-Tutors = Annotated[Conversations, Depends(_conversations)]
+Tutors = Annotated[Conversations, from_app("conversations")]
 router = APIRouter(prefix="/chat", tags=["chat"], lifespan=_lifespan)
 
 

@@ -1,24 +1,39 @@
-"""Templates into responses, and the stylesheets, scripts and icon that they load."""
+"""How a page is served: its router, its template and its static files. Errors are pages too."""
 
 import hashlib
+from collections.abc import Callable, Coroutine
 from datetime import date, datetime, tzinfo
 from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import unquote, urlencode
 from zoneinfo import ZoneInfo, available_timezones
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
+from fastapi.routing import APIRoute
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from api.pages.frame import markdown, wording
 from api.pages.frame import sharing_choices as choices
 from api.pages.frame.problems import Problem, as_problem
-from api.pages.frame.sessions import clear_notice, csrf_token, keep_browser, redirect, waiting_notice
+from api.pages.frame.sessions import (
+    SIGN_IN,
+    PageUser,
+    came_from,
+    check_csrf,
+    clear_notice,
+    csrf_token,
+    keep_browser,
+    redirect,
+    waiting_notice,
+)
 from learner_memory._base.validation import counted
 from learner_memory._identity.accounts import Account, Role
+from learner_memory.errors import NotSignedIn
 from learner_memory.service import parts_of
 
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -167,3 +182,48 @@ def fragment(request: Request, template: str, **context: object) -> str:
 def go(request: Request, path: str, text: str | None = None, *, undo: str | None = None, **query: object) -> Response:
     """To a page of the record that is open, with a notice."""
     return redirect(request, Viewer(request).link(path, **query), text, undo=undo)
+
+
+Text = Annotated[str, Form()]
+
+
+def page_router(prefix: str = "/app", *, public: bool = False) -> APIRouter:
+    """Unless it is `public`, each of its routes needs someone signed in."""
+    checks = [Depends(check_csrf)] if public else [Depends(_anyone), Depends(check_csrf)]
+    return APIRouter(prefix=prefix, route_class=_PageRoute, dependencies=checks, include_in_schema=False)
+
+
+def from_script(request: Request) -> bool:
+    return request.headers.get("x-requested-with") == "fetch"
+
+
+async def _anyone(_: PageUser) -> None:
+    return None
+
+
+class _PageRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_or_explain(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except ClientDisconnect:
+                raise
+            except Exception as error:  # noqa: BLE001 - `as_problem` logs what was not expected
+                return await run_in_threadpool(_explain, request, error)
+            finally:
+                await request.close()
+
+        return handle_or_explain
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    problem = as_problem(error)
+    if from_script(request):
+        return JSONResponse({"problem": problem.text}, problem.status, problem.headers)
+    if isinstance(error, NotSignedIn):
+        asked = request.url.path + f"?{request.url.query}" * bool(request.url.query)
+        back = asked if request.method == "GET" else came_from(request)
+        return RedirectResponse(f"{SIGN_IN}?{urlencode({'next': back})}", 303)
+    return render(request, "problem.html", refused=problem, back=came_from(request))

@@ -272,3 +272,19 @@ def test_a_bad_setting_is_named(environ):
 def test_an_unknown_place_for_counts_is_named(make_app):
     with pytest.raises(errors.InvalidInput, match="RATE_LIMIT_STORAGE"):
         make_app(RATE_LIMIT_STORAGE="abacus://")
+
+
+def test_no_route_repeats_a_value_that_the_library_refused(client, sign_in):
+    alice, odd = sign_in("alice"), f"{MARKER} !"
+    turns = [{"speaker": "learner", "text": "Hi", "tools": [odd]}]
+    answers = [
+        client.post("/chat", json={"message": "Hi", "agent_id": MARKER}, headers=alice),
+        client.post("/chat", json={"message": "Hi", "time_zone": MARKER}, headers=alice),
+        client.post("/memories", json={"content": "Likes tea", "category": "fact", "purposes": [odd]}, headers=alice),
+        client.post("/grants", json={"agent_id": "app", "allowed_purposes": [odd]}, headers=alice),
+        client.post("/grants/preview", json={"purpose": odd}, headers=alice),
+        client.post("/api/episodes/create", json={"session_id": "s", "turns": turns}, headers=alice),
+        client.post("/import", content=f'{{"{MARKER}": 1, "{MARKER}": 2}}', headers=alice),
+        client.get("/export", params={"purpose": MARKER}, headers=alice),
+    ]
+    assert [answer.text for answer in answers if answer.is_success or MARKER in answer.text] == []
