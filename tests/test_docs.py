@@ -27,3 +27,18 @@ def test_every_link_leads_to_a_file_and_a_heading():
             if not file.exists() or (anchor and anchor not in [text.lower().replace(" ", "-") for text in headings]):
                 broken.append(f"{page.name}: {target}#{anchor}")
     assert not broken
+
+
+def test_every_path_that_a_page_names_exists():
+    """A path counts when it starts at one of the repository's folders, in code marks, a command or a comment."""
+    folders = "api|benchmarks|demos|docs|graph|infrastructure|memory|tests|training|\\.ci"
+    made_by_the_reader = {"infrastructure/agentcore.dev.conf"}
+    named = {
+        (page.name, path.rstrip("."))
+        for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / ".env.example")
+        for path in re.findall(rf"(?<![\w/.-])(?:{folders})/[\w./-]*", page.read_text(encoding="utf-8"))
+    }
+    assert ("CONTRIBUTING.md", "tests/fixtures/format-1") in named
+    assert not sorted(
+        (page, path) for page, path in named if path not in made_by_the_reader and not (ROOT / path).exists()
+    )
