@@ -229,7 +229,7 @@ def _show_other_assessments(memories: list[MemoryItem], estimates: list[Estimate
 
 @commands.command()
 def void(
-    attempt: Annotated[str, Argument(metavar="ATTEMPT", help="The start of its id, from: mastery --attempts")],
+    attempt: Annotated[str, Argument(metavar="ATTEMPT", help="The start of its id, which `mastery` lists.")],
     learner: Learner,
     reason: Annotated[str, Option(metavar="TEXT", help="Why.")] = "It was marked wrongly.",
 ) -> None:

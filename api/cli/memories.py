@@ -36,8 +36,8 @@ if TYPE_CHECKING:
 
 commands = Typer()
 
-Memory = Annotated[str, Argument(metavar="MEMORY", help="A memory's id. With --learner, its start will do.")]
-Whose = Annotated[str | None, Option(metavar="ID", help="The learner's id.")]
+Memory = Annotated[str, Argument(metavar="MEMORY", help="A memory's id.")]
+Whose = Annotated[str | None, Option(metavar="ID", help="With the learner's id, the start of MEMORY will do.")]
 Reason = Annotated[str | None, Option(metavar="TEXT", help="Why.")]
 
 
