@@ -8,6 +8,8 @@ from spellchecker import SpellChecker
 
 from training.examples import MARK, Example, unmarked
 
+# Not beside another capital, as in "Higher Maths".
+_MID_SENTENCE = r"(?:(?<=\b[a-z])|(?<=\b[a-z]{2})|(?<=[a-z]{4})),? ([A-Za-z]{3,})\b(?! [A-Z])"
 _NAMES = ("name", "nickname", "called", "teacher", "partner", "school")
 
 
@@ -24,14 +26,15 @@ def vocabulary(examples: list[Example]) -> list[str]:
         return counts[word] < 2 or any(counts[other] > 2 * counts[word] for other in others)
 
     well_typed = (text for one in examples if (text := unmarked(one.message)[0])[:1].isupper())
-    forms = Counter(word for text in well_typed for word in re.findall(r"(?<=[a-z,] )[A-Za-z]{3,}\b", text))
+    forms = Counter(word for text in well_typed for word in re.findall(_MID_SENTENCE, text))
     kept = (word for word, _ in counts.most_common() if word in dictionary or not is_typo(word))
     return [_usual_form(word, forms, known=word in dictionary) for word in kept]
 
 
 def _usual_form(word: str, forms: Counter[str], *, known: bool) -> str:
     capitalised = max((word.capitalize(), word.upper()), key=forms.__getitem__)
-    return capitalised if forms[capitalised] > 2 * forms[word] + 2 * known else word
+    needed = 10 * forms[word] + 2 if known else forms[word]
+    return capitalised if forms[capitalised] > needed else word
 
 
 def verbs(examples: list[Example]) -> list[str]:

@@ -51,7 +51,7 @@ FORMS = {
     "aim": Form("goal", "Is aiming for {}"),
     "time": Form("time_available", "Only has {}"),
     "schedule": Form("study_time", "Studies {}"),
-    "device": Form("access", "Works on {}"),
+    "device": Form("access", "Studies using {}"),
     "internet": Form("access", "Has limited {}", negated=True),
     "lacks": Form("access", "Does not have {}", "Has {}", negated=True),
     "duty": Form("busy", "{}"),
@@ -121,6 +121,8 @@ def _tidied(label: str, words: str) -> str:
             return words
         return words.upper() if len(words) <= 3 else proper(words)
     words = respelled(words, schoolwork=FORMS[label].property == "skill")
+    if label == "schedule" and re.match(r"(?i)\w+(?:days?|ends?)\b", words):
+        return f"on {words}"
     return with_article(words) if label in ("job", "device", "lacks") else words
 
 

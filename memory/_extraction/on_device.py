@@ -13,9 +13,9 @@ from ..schema import Cause, SourceType
 from . import note_wording
 from .candidate import HARM, Candidate, Dropped, Extraction, Message
 from .dates import WHEN
-from .own_voice import borrowed_spans, draft_spans
+from .own_voice import borrowed_spans, draft_spans, own_spans
 from .rules import extract_by_rules
-from .rules.lexicon import GRAMMAR, SCHOOL_SUBJECT
+from .rules.lexicon import GRAMMAR, LANGUAGE, SCHOOL_SUBJECT
 from .tagger import Encoder, Mark, Tagger, Tagging, tagger_for
 from .topics import filed
 from .ways import ways_wanted
@@ -23,7 +23,7 @@ from .ways import ways_wanted
 log = logging.getLogger("memory.extraction")
 
 _RETRY_SECONDS = 300
-_SURE = 0.85
+_SURE = 0.9
 _WORTH_ASKING = 0.7
 _SURE_AGAINST_THE_RULES = 0.97
 """For words that look quoted, or like part of an exercise."""
@@ -42,6 +42,9 @@ _SAYS_NOTHING = re.compile(
     r"|(?:this|that|these|those)\b|.*\b(?:(?-i:it)|them|there$|th(?:is|ese|ose)$)\b",
     re.IGNORECASE,
 )
+# The tagger has no label for "I don't live in Leeds", and would take it for its opposite.
+_NO_OPPOSITE = ("name", "nickname", "age", "grade", "school", "city", "language", "job", "employer", "pet", "condition")
+_DENIED = re.compile(r"(?i)\b(?:not|(?:do|is|ai)n['’]?t|never|no longer|used to)(?: (?!i\b|im\b|but\b)\w+){0,2} $")
 _PAUSE = re.compile(r"[.,;!?\n…](?!\d)| - ")
 _JOINT = re.compile(r"\b(?:and|but|so|tho|though|also|plus|n)\b", re.IGNORECASE)
 
@@ -80,13 +83,9 @@ class DeviceReader:
 
 def _combined(message: Message, tagging: Tagging, ruled: Extraction) -> Extraction:
     """Where both read the same words the same way, the rules' note is kept, because it holds more detail."""
-    placed = {found: message.text.find(found.quote) for found in ruled.candidates}
     own = {known.name for known in message.properties if known.patterns}
-    kept = {
-        found: start
-        for found, start in placed.items()
-        if found.property in own or tagging.support(start, start + len(found.quote)) >= _SUPPORTS_A_RULE
-    }
+    doubted = _doubts_the_rules(message, tagging, ruled.candidates)
+    kept = {one: message.text.find(one.quote) for one in ruled.candidates if one.property in own or not doubted}
     tagged, dropped = {}, list(ruled.dropped)
     for mark in _believed(message, tagging):
         try:
@@ -112,18 +111,29 @@ def _combined(message: Message, tagging: Tagging, ruled: Extraction) -> Extracti
     return Extraction(list(last.values()), list(dict.fromkeys(dropped)))
 
 
+def _doubts_the_rules(message: Message, tagging: Tagging, ruled: list[Candidate]) -> bool:
+    """A plain statement stands by itself. One inside other talk falls if the tagger sees nothing there to keep."""
+    asserted = sum(end - start for start, end in own_spans(message.text))
+    is_plain = 2 * sum(map(len, {one.quote for one in ruled})) >= asserted
+    return not is_plain and tagging.worth < _SUPPORTS_A_RULE
+
+
 def _agree(ruled: Candidate, tagged: Candidate) -> bool:
     if ruled.property == "favorite" or (ruled.entity and ruled.property != "teacher"):
         return not tagged.negated and tagged.property not in ("name", "age", "grade", "skill")
     likes = ("likes", "hobby")
     same = ruled.property == tagged.property or (ruled.property in likes and tagged.property in likes)
-    if not same or ruled.negated != tagged.negated:
+    if not same or (tagged.negated and not ruled.negated):  # a rule sees a "not", but no sarcasm or "used to"
         return False
     mine, theirs = (set((one.value or "").lower().split()) for one in (ruled, tagged))
-    if ruled.property == "learning_style" and ways_wanted(ruled.value or "", negated=False):
+    if (
+        ruled.property == "learning_style"
+        and ruled.negated == tagged.negated
+        and ways_wanted(ruled.value or "", negated=False)
+    ):
         return True
     # A rule cannot tell where a phrase ends, and runs on into the next thought.
-    return bool(mine & theirs) and len(mine - theirs) <= 1
+    return bool(mine & theirs) and len(mine - theirs - {"and"}) <= 1
 
 
 def _is_about(ruled: Candidate, words: str, tagged: Candidate) -> bool:
@@ -154,6 +164,10 @@ def _note(mark: Mark, message: Message, marks: list[Mark]) -> Candidate | None:
     has_fixed_wording = mark.label == "english" or (mark.label.endswith("style") and mark.way != "other")
     if REMOVED in quote or (not has_fixed_wording and mark.label != "name" and _SAYS_NOTHING.match(words)) or not words:
         return None
+    if mark.label in _NO_OPPOSITE and not mark.by_tutor and _DENIED.search(message.text[: mark.start][-40:]):
+        return None
+    if mark.label == "language" and " " in words and not re.search(rf"(?i)\b{LANGUAGE}", words):
+        return None
     found = replace(_worded(mark, words, message, marks), quote=quote)
     if mark.sureness >= _SURE:
         return found
@@ -175,7 +189,7 @@ def _worded(mark: Mark, words: str, message: Message, marks: list[Mark]) -> Cand
     if label == "english":
         return note_wording.LEARNING_ENGLISH
     if label == "test":
-        plain = re.search(WHEN, _quote(mark, message, marks), re.IGNORECASE)
+        plain = re.search(rf"\b{WHEN}", _quote(mark, message, marks), re.IGNORECASE)
         return note_wording.deadline_note(words, plain[0] if plain else _detail("when", mark, message, marks), at)
     if label in ("pet", "sibling"):
         name = _detail("called", mark, message, marks)
@@ -191,9 +205,10 @@ def _worded(mark: Mark, words: str, message: Message, marks: list[Mark]) -> Cand
         return note_wording.being_note("teacher", f"{subject[0]} teacher" if subject else "teacher", words, at)
     if label == "grade" and re.fullmatch(r"\w+", words) and re.search(r"\byear\b", f"{message.asked.lower()} {before}"):
         words = f"year {words}" if words.isdigit() or not re.search("th$|[ms][ao][nr]e?$|ior$", words) else words
-    if label in _VERB_FIRST and not mark.starts_with_a_verb and not re.search(r"\b(?:i|to|wanna|always) $", before):
+    is_verb = mark.starts_with_a_verb or re.match(r"(?i)\w+(?<!ing)(?<!s) (?:the|an?|my) ", words)
+    if label in _VERB_FIRST and not is_verb and not re.search(r"\b(?:i|to|wanna) $", before):
         label = _VERB_FIRST[label]
-    elif label == "struggle" and (mark.starts_with_a_verb or re.search(r"\b(?:can'?t|cannot|how to) $", before)):
+    elif label == "struggle" and (is_verb or re.search(r"\b(?:can'?t|cannot|how to) $", before)):
         label = "inability"
     elif label == "strength" and re.search(r"\b(?:can|how to) $", before):
         label = "ability"

@@ -29,7 +29,7 @@ def _respelled(word: str, likeness: float) -> str:
         return known
     if not 4 <= len(word) <= 20 or word in _dictionary() or _BRITISH.search(word):
         return word
-    alike = [known for known in vocabulary if known[0] == word[0]]
+    alike = [known for known in vocabulary if known[0] == word[0] and abs(len(known) - len(word)) <= len(word) // 4]
     if close := get_close_matches(word, alike, 3, likeness):
         # A slip is nearly always one letter. Among words that are so near, the commonest is meant.
         near = [known for known in close if known in _dictionary().edit_distance_1(word)]

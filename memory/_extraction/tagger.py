@@ -62,14 +62,8 @@ class Tagging(NamedTuple):
     marks: list[Mark]
     harm: float
     """How likely it is that the message discloses harm."""
-    words: list[Word]
-    worth: Floats
-    """For each word, how likely it is to be part of anything to remember."""
-
-    def support(self, start: int, end: int) -> float:
-        """The best `worth` in a stretch of the message. What the tagger did not reach, it does not doubt."""
-        within = (n for n, word in enumerate(self.words) if not word.by_tutor and start <= word.start < end)
-        return max((float(self.worth[n]) for n in within), default=1.0)
+    worth: float
+    """How likely its likeliest word is to be part of anything to remember."""
 
 
 def words_of(message: str, asked: str) -> list[Word]:
@@ -114,14 +108,13 @@ class Tagger:
     def tag(self, message: str, asked: str = "") -> Tagging:
         words = words_of(message, asked)
         if not words:
-            return Tagging([], 0, [], np.zeros(0, np.float32))
+            return Tagging([], 0, 0)
         vectors = self._encoder([word.text for word in words])
         words = words[: len(vectors)]
         inputs = {"vectors": vectors[None], "clues": spelling_clues(words)[None]}
         labels, begins, ways, concerns = (output[0] for output in self._session.run(None, inputs))
-        worth = 1 - labels[:, 0]
         marks = [self._mark(words, run, labels, ways) for run in self._runs(words, labels, begins)]
-        return Tagging(marks, 1 - float(concerns[0]), words, worth)
+        return Tagging(marks, 1 - float(concerns[0]), 1 - float(labels[:, 0].min()))
 
     def _runs(self, words: list[Word], labels: Floats, begins: Floats) -> Iterator[list[int]]:
         """The places of each mark's words."""

@@ -104,6 +104,21 @@ def test_nothing_is_stored(learner, message):
     assert learner.notes() + learner.notes("pending") == []
 
 
+@pytest.mark.parametrize(
+    ("message", "notes"),
+    [
+        ("I like chess. I struggle with fractions.", ["Likes chess", "Struggles with fractions"]),
+        ("I like diagrams. Solve 3x + 5 = 20", ["Likes diagrams"]),
+        ("I don't live in Leeds any more", ["Does not live in Leeds"]),
+        ("please keep it short", ["Prefers short answers"]),
+        ("my common app essay is due on nov 1", ["Has a common app essay due on 1 November 2026"]),
+    ],
+)
+def test_a_plain_statement_is_heard_the_same_with_the_tagger(learner, message, notes):
+    learner.says(message)
+    assert learner.notes() == notes
+
+
 def test_a_word_beside_a_draft_is_still_heard(learner):
     learner.says(f"i struggle with commas\n\n{DRAFT}", to="writing")
     assert learner.notes() == ["Struggles with commas"]
