@@ -1,11 +1,10 @@
 """The library's front door. It wires the parts together and delegates."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import partial
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
 
 from ._base.config import Config, RecallSettings
@@ -80,8 +79,8 @@ class Parts:
     reflect_hours: int
 
 
-parts_of: Callable[["PortableMemoryService"], Parts] = attrgetter("_parts")
-"""The one way from a service to its parts."""
+def parts_of(service: "PortableMemoryService") -> Parts:
+    return service._parts  # noqa: SLF001 - the one way from a service to its parts
 
 
 class PortableMemoryService:

@@ -96,7 +96,7 @@ class OfflineTurn:
             earlier=earlier,
             replies=[m.text for m in reversed(messages) if isinstance(m, AIMessage) and m.text],
             notes=[Note(history[-1], history[-MAX_VERSIONS:] if history[1:] else ()) for history in histories],
-            asides=[n._replace(text=as_shown(n.text)) for n in knowledge.notes if isinstance(n, Aside)],
+            asides=[_as_shown(n) for n in knowledge.notes if isinstance(n, Aside)],
             has_memory=knowledge.has_memory,
             settled_a_dispute=knowledge.settled_a_dispute,
             statements=knowledge.preview(),
@@ -132,7 +132,7 @@ class OfflineTurn:
                 return wanted
         # What they have said comes first; failing that, what has worked for them.
         kind, canvas = _STYLE_FROM_LESSONS.get(way, ("", ""))
-        return any(canvas in aside.text for aside in self.lessons(kind))
+        return any(canvas in aside.about for aside in self.lessons(kind))
 
     @property
     def wants_it_brief(self) -> bool:
@@ -159,3 +159,7 @@ def _latest_result(messages: Sequence[BaseMessage]) -> ToolResult | None:
     except ValueError:
         value = {"error": "That did not work. Try putting it another way."}
     return ToolResult(Call(call["name"], call["args"]), value)
+
+
+def _as_shown(aside: Aside) -> Aside:
+    return aside._replace(text=as_shown(aside.text), about=tuple(map(as_shown, aside.about)))

@@ -106,9 +106,5 @@ class OfflineTutor(BaseChatModel):
 
 
 def _last_time(turn: OfflineTurn) -> str:
-    for lesson in turn.lessons("last lesson"):
-        if found := re.search(r"Worked on: (?:.*; )?(.+?)\.(?: It ended|$)", lesson.text) or re.search(
-            r" messages? on (.+?)\.", lesson.text
-        ):
-            return f" Last time we worked on {found[1]}, and we can pick up from there."
-    return ""
+    titles = [title for lesson in turn.lessons("last lesson") for title in lesson.about]
+    return f" Last time we worked on {titles[-1].rstrip('.')}, and we can pick up from there." if titles else ""

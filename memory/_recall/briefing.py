@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from .._base.validation import shorten
 from .._gate.view import View
 from .episodes import index, retrieval
 from .episodes.index import EpisodeIndex
@@ -76,12 +77,14 @@ def recent_lessons(view: View, session_id: str | None) -> list[Aside]:
             worth[canvas.canvas_type.replace("_", " ")] += rated + _WORTH[canvas.action]
     for kind, sign in (("worked well", 1), ("did not work", -1)):
         if names := sorted(name for name, total in worth.items() if total * sign >= _CLEAR_VERDICT):
-            asides.append(Aside(kind, None, ", ".join(names)))
+            asides.append(Aside(kind, None, ", ".join(names), tuple(names)))
     return asides
 
 
 def _lesson(kind: str, episode: Episode) -> Aside:
-    return Aside(kind, episode.ended_at.astimezone().date(), f"{episode.title.rstrip('.?!')}. {episode.summary}")
+    titles = dict.fromkeys(shorten(canvas.title, 40) for canvas in episode.canvases if canvas.title)
+    text = f"{episode.title.rstrip('.?!')}. {episode.summary}"
+    return Aside(kind, episode.ended_at.astimezone().date(), text, tuple(titles))
 
 
 class Wanted(NamedTuple):

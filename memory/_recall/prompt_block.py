@@ -73,6 +73,8 @@ class Aside(NamedTuple):
     kind: str
     day: date | None
     text: str
+    about: tuple[str, ...] = ()
+    """What the text tells of, for the offline tutor: the titles that a lesson worked on, or kinds of canvas."""
 
 
 Noted = Sequence[MemoryItem] | Aside

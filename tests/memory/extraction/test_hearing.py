@@ -111,7 +111,7 @@ def test_nothing_is_stored(learner, message):
         ("I like diagrams. Solve 3x + 5 = 20", ["Likes diagrams"]),
         ("I don't live in Leeds any more", ["Does not live in Leeds"]),
         ("please keep it short", ["Prefers short answers"]),
-        ("my common app essay is due on nov 1", ["Has a common app essay due on 1 November 2026"]),
+        ("my common core test is on nov 1", ["Has a common core test on 1 November 2026"]),
     ],
 )
 def test_a_plain_statement_is_heard_the_same_with_the_tagger(learner, message, notes):
