@@ -10,12 +10,12 @@ from rich.rule import Rule
 from rich.text import Text
 
 from api.cli.display import console, turn_notices
-from graph._runtime.installed import tutor_model
+from graph._runtime.installed_tutors import tutor_model
 from graph.agents.base import Tutor, build_tutor
 from learner_memory import LearnerContext, PortableMemoryService
 from learner_memory._base.config import Config
 from learner_memory._base.validation import printable
-from learner_memory._sources import LEGEND
+from learner_memory._source_wording import LEGEND
 
 
 class Stage:

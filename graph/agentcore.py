@@ -16,7 +16,7 @@ from typing import Any
 from pydantic import AliasChoices, Field
 
 from graph._runtime.conversations import Conversations, TurnEvent
-from graph._runtime.installed import tutor_model, tutor_named
+from graph._runtime.installed_tutors import tutor_model, tutor_named
 from learner_memory import AccessDenied, InvalidInput, PortableMemoryError, PortableMemoryService
 from learner_memory._base.config import Config, load_env_file
 from learner_memory._base.error_table import public_error

@@ -2,7 +2,7 @@
 
 import os
 
-from graph._runtime.installed import TUTORS, tutor_model
+from graph._runtime.installed_tutors import TUTORS, tutor_model
 from graph.agents.base import build_tutor
 from learner_memory._base.config import Config
 from learner_memory.service import PortableMemoryService

@@ -16,7 +16,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from learner_memory._extraction.spelling import VOCABULARY
 from learner_memory._extraction.tagger import PROBE, WEIGHTS, Encoder, Tagger, spelling_clues, words_of
-from learner_memory._extraction.ways import WAYS
+from learner_memory._extraction.ways_of_learning import WAYS
 from learner_memory._recall.embedders import LOCAL_MODEL
 from learner_memory._recall.local_model import shared_model
 from training.examples import MARK, Example, read_examples, unmarked, variations

@@ -49,7 +49,7 @@ def mcp(
     if not find_spec("mcp"):
         raise InvalidInput("This needs the mcp extra. Install it: pip install 'portable-learner-memory[mcp]'")
     from api.apps.mcp_tools import build_server
-    from graph._runtime.installed import TUTORS
+    from graph._runtime.installed_tutors import TUTORS
     from learner_memory import Scope
     from learner_memory._gate.policy import require_live
     from learner_memory.grants import APP

@@ -78,7 +78,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
 
 
 def _mark(item: MemoryItem) -> Styled:
-    from learner_memory._sources import source_of
+    from learner_memory._source_wording import source_of
     from learner_memory.schema import effective_source
 
     return source_of(item).mark, f"bold {_COLOURS[effective_source(item)]}"
@@ -98,7 +98,7 @@ def memory_table(items: Iterable[MemoryItem]) -> Table:
 
 
 def print_memories(items: Iterable[MemoryItem]) -> None:
-    from learner_memory._sources import LEGEND
+    from learner_memory._source_wording import LEGEND
 
     console().print(memory_table(items))
     console().print(LEGEND, style="dim")

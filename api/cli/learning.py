@@ -56,7 +56,7 @@ def chat(
     agent: Annotated[str, Option(metavar="NAME", help="math_tutor or writing_coach.")] = "math_tutor",
 ) -> int:
     """Talk to a tutor, in a terminal or with piped lines."""
-    from graph._runtime.installed import tutor_model, tutor_named
+    from graph._runtime.installed_tutors import tutor_model, tutor_named
     from graph.agents.base import build_tutor
     from learner_memory import LearnerContext
     from learner_memory._base.config import Config

@@ -85,6 +85,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(group.main(words, prog_name="learner-memory", standalone_mode=False))
     except TyperException as error:
         command = f" {words[0]}" if words[0] in group.commands else ""
-        cause = " ".join(error.format_message().split()).rstrip(".?")
-        print(f"Error: {cause}. See: learner-memory{command} --help", file=sys.stderr)
+        cause = " ".join(error.format_message().split())
+        print(
+            f"Error: {cause}{'' if cause.endswith(('.', '?')) else '.'} See: learner-memory{command} --help",
+            file=sys.stderr,
+        )
         return 2

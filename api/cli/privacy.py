@@ -76,7 +76,7 @@ def grants(
 
 
 def _allow_provider(service: PortableMemoryService, owner: Grant, name: str) -> None:
-    from graph._runtime.installed import provider_on_offer
+    from graph._runtime.installed_tutors import provider_on_offer
 
     scope = provider_on_offer(name)
     given = service.grants.list(owner.learner_id, grant=owner)

@@ -9,7 +9,7 @@ from api.pages.frame.problems import REFUSALS, Problem, mistake
 from api.pages.frame.rendering import Text, go, page_router, render
 from api.pages.frame.sessions import only
 from api.pages.frame.wording import who
-from graph._runtime.installed import TUTORS
+from graph._runtime.installed_tutors import TUTORS
 from learner_memory._base.validation import MAX_ID_LENGTH
 from learner_memory._control.graduation import Exam
 from learner_memory._gate.maturity import BARS, Maturity

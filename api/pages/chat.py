@@ -16,7 +16,7 @@ from api.routes.chat import UNBUFFERED, Tutors, begin, result_of
 from api.services.authorship import Voice
 from api.services.sharing import Sharing
 from graph._runtime.conversations import Conversations, Started, TextPiece, Thread, TurnEvent, TurnResult
-from graph._runtime.installed import TUTORS, tutor_named
+from graph._runtime.installed_tutors import TUTORS, tutor_named
 from learner_memory import AccessDenied, Action, InvalidInput, NotFound, Status
 from learner_memory._base.validation import counted
 from learner_memory._turn.threads import zone_named

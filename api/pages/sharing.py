@@ -13,7 +13,7 @@ from api.pages.frame.sharing_choices import Choices, Ticked
 from api.pages.frame.wording import who
 from api.services.browsing import browse
 from api.services.sharing import Sharing
-from graph._runtime.installed import TUTORS, providers_on_offer
+from graph._runtime.installed_tutors import TUTORS, providers_on_offer
 from learner_memory import Category, Grant, Scope, Status
 from learner_memory._base.subjects import EVERY_SUBJECT
 from learner_memory._control.oversight import Preview

@@ -14,7 +14,7 @@ from api.http.dependencies import LearnerId, from_app
 from api.http.errors import as_api_error
 from api.http.paging import Page, Paging
 from graph._runtime.conversations import Conversations, Thread, TurnEvent, TurnResult
-from graph._runtime.installed import TUTORS, tutor_model
+from graph._runtime.installed_tutors import TUTORS, tutor_model
 from learner_memory._base.config import Config
 from learner_memory._base.validation import MAX_ID_LENGTH, Value
 from learner_memory._writing.observing import MAX_MESSAGE_LENGTH

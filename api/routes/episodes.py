@@ -12,7 +12,7 @@ from api.http.dependencies import AllAccounts, LearnerId, Service, User, Whose, 
 from api.http.errors import ErrorBody
 from api.http.paging import MAX_PAGE
 from api.services.sharing import Sharing
-from graph._runtime.installed import TUTORS
+from graph._runtime.installed_tutors import TUTORS
 from learner_memory import AccessDenied, Grant, InvalidInput
 from learner_memory._base.error_table import ApiError
 from learner_memory._base.validation import Code, Id, Value

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from api.services.accounts import Accounts
 from api.services.authorship import require_owner
-from graph._runtime.installed import TUTORS, provider_on_offer
+from graph._runtime.installed_tutors import TUTORS, provider_on_offer
 from learner_memory import AccessDenied, Grant, InvalidInput, NotFound, PortableMemoryService, Scope
 from learner_memory._base.validation import as_utc
 from learner_memory._gate.gate import HOST

@@ -16,7 +16,7 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
 from pydantic import Field
 
-from graph._runtime.installed import TUTORS, tutor_named
+from graph._runtime.installed_tutors import TUTORS, tutor_named
 from graph.agents.base import build_tutor
 from learner_memory import Cause, Decision, LearnerContext, NotFound, PortableMemoryError, PortableMemoryService
 from learner_memory._base.validation import Value, check_id, clean_text

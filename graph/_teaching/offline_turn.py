@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 
 from learner_memory import MemoryItem, SourceType, Status
 from learner_memory._extraction.candidate import Candidate
-from learner_memory._extraction.ways import ways_wanted
+from learner_memory._extraction.ways_of_learning import ways_wanted
 from learner_memory._recall.prompt_block import MAX_VERSIONS, SHORT_ID, Aside, Noted, as_shown
 from learner_memory._turn.threads import text_of
 from learner_memory._turn.turn import Recalled

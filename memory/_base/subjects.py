@@ -8,6 +8,8 @@ from .validation import check_code
 
 GENERAL = "general"
 EVERY_SUBJECT = "*"
+OTHER_SUBJECT = "other"
+"""For a skill whose subject is unknown. No tutor reads it by default."""
 
 _CHILDREN = {
     "math": (

@@ -1,5 +1,6 @@
 """Reading text files, and the times in them, as editors, shells and spreadsheets really save them."""
 
+import logging
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
@@ -13,6 +14,8 @@ from ..errors import InvalidInput
 _NEEDLESS = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*\.?,? |(?<=[AP])\.(?=M)|(UTC|GMT) ?(?=[+-])")
 _SPARE_PM = re.compile(r"( (1[3-9]|2[0-3])(:\d\d)+) ?PM")  # it refuses 14:00 PM
 _DOTTED_CLOCK = re.compile(r"\d[ T]\d\d?[.,]\d+$")  # 09.30 would pass for 9 o'clock and a fraction
+# It would print a warning for an empty or binary file, which the caller refuses in its own words.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def decode_text(data: bytes) -> str:

@@ -16,7 +16,7 @@ from ..errors import InvalidInput, SeveralPeople
 from ..grants import Grant
 from ..schema import MemoryItem, Statement, Status, Verification
 from .contents import Found, Reading
-from .placing import Adopter, Outcome
+from .imported_memories import Adopter, Outcome
 from .proofs import ProofStatus, Verdict, verify
 from .readers import read
 

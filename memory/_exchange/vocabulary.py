@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from .._base.validation import shorten
-from .._sources import source_of
+from .._source_wording import source_of
 from ..errors import InvalidInput
 from ..schema import MemoryItem, Status
 

@@ -15,7 +15,7 @@ from ..properties import PropertyRegistry
 from ..schema import Cause, MemoryItem
 from .candidate import HARM, OFF_THE_RECORD, Dropped, Extraction, Link, Message
 from .grounding import Proposal, ground
-from .ways import WAYS
+from .ways_of_learning import WAYS
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

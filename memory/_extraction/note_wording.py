@@ -12,7 +12,7 @@ from .candidate import Candidate
 from .dates import resolve, spell
 from .normalize import is_country, normalize_value, proper
 from .spelling import respelled
-from .ways import WAYS
+from .ways_of_learning import WAYS
 
 
 class Form(NamedTuple):

@@ -13,12 +13,12 @@ from ..schema import Cause, SourceType
 from . import note_wording
 from .candidate import HARM, Candidate, Dropped, Extraction, Message
 from .dates import WHEN
-from .own_voice import borrowed_spans, draft_spans, own_spans
+from .own_voice import answers_a_problem, borrowed_spans, draft_spans, is_exercise, own_spans
 from .rules import extract_by_rules
 from .rules.lexicon import GRAMMAR, LANGUAGE, SCHOOL_SUBJECT
 from .tagger import Encoder, Mark, Tagger, Tagging, tagger_for
 from .topics import filed
-from .ways import ways_wanted
+from .ways_of_learning import ways_wanted
 
 log = logging.getLogger("memory.extraction")
 
@@ -34,7 +34,7 @@ _DETAILS = ("when", "called")
 _VERB_FIRST = {"goal": "aim", "slip": "struggle", "hobby": "like"}
 """Labels whose wording needs a plain verb, each with the one to use when the words start otherwise."""
 _LOOSE_ENDS = re.compile(
-    r"^(?:\W|(?:and|or|but|to|at|with|is|are|i|idk|omg|ugh|lol|tbh)\b)+"
+    r"^(?:\W|(?:and|or|but|to|at|with|is|are|i|idk|omg|ugh|lol|tbh|prob(?:s|ably)?|maybe|mostly|def)\b)+"
     r"|(?:[^\w)+%]|\b(?:and|or|but|to|of|the|my|in|on|is|are|i|where|when|lol|tbh|tho|btw)\b)+$"
 )
 _SAYS_NOTHING = re.compile(
@@ -45,6 +45,8 @@ _SAYS_NOTHING = re.compile(
 # The tagger has no label for "I don't live in Leeds", and would take it for its opposite.
 _NO_OPPOSITE = ("name", "nickname", "age", "grade", "school", "city", "language", "job", "employer", "pet", "condition")
 _DENIED = re.compile(r"(?i)\b(?:not|(?:do|is|ai)n['’]?t|never|no longer|used to)(?: (?!i\b|im\b|but\b)\w+){0,2} $")
+_SETS_ASIDE = re.compile(r"\b(?:i|im|ive|btw)\b")
+"""Chat is typed in lower case, where an exercise is written out properly."""
 _PAUSE = re.compile(r"[.,;!?\n…](?!\d)| - ")
 _JOINT = re.compile(r"\b(?:and|but|so|tho|though|also|plus|n)\b", re.IGNORECASE)
 
@@ -63,7 +65,7 @@ class DeviceReader:
         for start, end in draft_spans(message):
             text = text[:start] + "\n" + " " * (end - start - 1) + text[end:]
         message = replace(message, text=text)
-        found = extract_by_rules(message)
+        found = Extraction() if answers_a_problem(message) else extract_by_rules(message)
         if any(map(str.isalnum, text)) and (tagger := self._ready()):
             tagging = tagger.tag(text, message.asked)
             found = Extraction(dropped=[HARM]) if tagging.harm > _HARM else _combined(message, tagging, found)
@@ -91,7 +93,7 @@ def _combined(message: Message, tagging: Tagging, ruled: Extraction) -> Extracti
         try:
             found = _note(mark, message, tagging.marks)
         except InvalidInput as error:
-            dropped += [Dropped(Cause.INVALID, str(error))] * (mark.sureness >= _SURE)
+            dropped += [Dropped(Cause.INVALID, str(error))] * (mark.sureness >= _SURE and not kept)
             continue
         if found is None:
             continue
@@ -144,7 +146,8 @@ def _is_about(ruled: Candidate, words: str, tagged: Candidate) -> bool:
 
 def _believed(message: Message, tagging: Tagging) -> Iterator[Mark]:
     borrowed = borrowed_spans(message)
-    for mark in tagging.marks:
+    is_only_the_exercise = is_exercise(message.asked) and not _SETS_ASIDE.search(message.text)
+    for mark in () if is_only_the_exercise or answers_a_problem(message) else tagging.marks:
         doubted = any(mark.by_tutor or start <= mark.start < end for start, end in borrowed)
         if mark.label not in _DETAILS and mark.sureness >= (_SURE_AGAINST_THE_RULES if doubted else _WORTH_ASKING):
             yield mark
@@ -152,7 +155,10 @@ def _believed(message: Message, tagging: Tagging) -> Iterator[Mark]:
 
 def _words(mark: Mark, message: Message) -> str:
     text = message.asked if mark.by_tutor else message.text
-    words = _LOOSE_ENDS.sub("", " ".join(text[mark.start : mark.end].split()))
+    # "where commas" is cut short of its verb.
+    rest = re.match(r"(?: \w+){1,2}(?=\W*$|[.,!?])", text[mark.end :])
+    end = mark.end + (rest.end() if rest and re.match(r"(?i)wh(?:ere|en|at|ich) |how ", text[mark.start :]) else 0)
+    words = _LOOSE_ENDS.sub("", " ".join(text[mark.start : end].split()))
     opens_a_sentence = re.search(r"(?:^|[.!?\n])\W*$", text[: mark.start]) and re.match(
         r"[A-Z][a-z]+\b(?! [A-Z])", words
     )
@@ -166,6 +172,8 @@ def _note(mark: Mark, message: Message, marks: list[Mark]) -> Candidate | None:
         return None
     if mark.label in _NO_OPPOSITE and not mark.by_tutor and _DENIED.search(message.text[: mark.start][-40:]):
         return None
+    if mark.label != "grade" and re.fullmatch(r"(?i)\d+(?:st|nd|rd|th) grade|year \d+", words):
+        return None  # "been playing since 4th grade"
     if mark.label == "language" and " " in words and not re.search(rf"(?i)\b{LANGUAGE}", words):
         return None
     found = replace(_worded(mark, words, message, marks), quote=quote)
@@ -212,6 +220,8 @@ def _worded(mark: Mark, words: str, message: Message, marks: list[Mark]) -> Cand
         label = "inability"
     elif label == "strength" and re.search(r"\b(?:can|how to) $", before):
         label = "ability"
+    elif label == "trait" and (within := re.search(r"\b(?:on|in) (?:an? |the )?$", before)):
+        words = within[0] + words
     elif label in ("like", "dislike") and re.search(r"\b(?:like|love|hate|prefer) to $", before):
         words = f"to {words}"
     return note_wording.note(label, words, at)

@@ -115,8 +115,10 @@ _SETS_AN_EXERCISE = _pattern(
     r"\b(?:translate|how (?:do|would) you say|pretend|role.?play|in character|imagine (?:that )?you)\b"
     r"|(?:^|[.!?:] |\b(?:you|now|try to|please) )(?:write|give me|make up|rewrite|correct|fix|complete|finish|put)\b"
     r"[^.?!]{0,40}\b(?:sentences?|line|opening|paragraph|story|tense|first.person)\b"
+    r"|\b(?:paste|send|share|show)(?: me)? (?:the|your) (?:\w+ )?(?:paragraph|story|opening|line|scene|poem)\b"
 )
 _DIRECT_SPEECH = _pattern(r"(?<!\bi )\b(?:goes|(?:was|is) like|said|says)[,:] ((?:i|im|my)\b[^.!?\n]{0,200})")
+_POSES_A_PROBLEM = _pattern(r"(?:^|[.!?] )(?:if|suppose|say)\b[^?]*\d[^?]*\?\W*$")
 _LAST_REQUEST = 160
 _WRITTEN_SENTENCE = r"""["“]?[A-Z](?:[^\n.!?]|(?<=\b[MD][rs])\.|(?<=\bMrs)\.){0,400}+[.!?]+["”]?"""
 _PROSE = re.compile(rf"(?<![^\s:]){_WRITTEN_SENTENCE}(?: +{_WRITTEN_SENTENCE})*+")
@@ -171,6 +173,13 @@ def quoted_spans(message: str) -> list[Span]:
 def is_exercise(asked: str) -> bool:
     """Whether the tutor has just asked for words that need not be true."""
     return _SETS_AN_EXERCISE.search(asked[-_LAST_REQUEST:].rpartition("\n\n")[2]) is not None
+
+
+def answers_a_problem(message: Message) -> bool:
+    """ "12" after "If you are 4 years older than your sister, how old are you?" is no age."""
+    return (
+        not _FIRST_PERSON.search(message.text) and _POSES_A_PROBLEM.search(message.asked[-_LAST_REQUEST:]) is not None
+    )
 
 
 def borrowed_spans(message: Message) -> list[Span]:

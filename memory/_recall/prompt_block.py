@@ -12,7 +12,7 @@ from .._base.config import RecallSettings
 from .._base.sensitive_text import gives_orders, redact
 from .._base.validation import check_code, printable, shorten
 from .._base.words import same_words
-from .._sources import source_of
+from .._source_wording import source_of
 from ..schema import MemoryItem, Status
 
 OPEN, CLOSE = "<learner_memory>", "</learner_memory>"

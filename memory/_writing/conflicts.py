@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._base.subjects import lineage
 from .._base.words import fold
 from .._extraction.candidate import Link
-from .._extraction.ways import WAYS, way_of
+from .._extraction.ways_of_learning import WAYS, way_of
 from ..properties import PropertyKind, PropertyRegistry
 from ..schema import Action, MemoryItem, SourceType, Statement, Status, is_guess
 from .wording import gist, overlap, value_key

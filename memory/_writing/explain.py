@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from .._gate.view import View
-from .._sources import source_of
+from .._source_wording import source_of
 from ..grants import LEARNER, app_behind, is_report, sender_of
 from ..schema import Change, Evidence, MemoryItem, Status
 

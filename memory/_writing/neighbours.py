@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator
 
-from .._extraction.ways import WAYS, way_of
+from .._extraction.ways_of_learning import WAYS, way_of
 from .._gate.record_cache import Entry
 from .._gate.view import View
 from ..properties import PropertyKind, PropertyRegistry

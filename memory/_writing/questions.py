@@ -14,9 +14,11 @@ from ..schema import DEFAULT_CONFIDENCE, Action, Change, Decision, Evidence, Mem
 from . import disputes, tombstones
 from .writer import TO_ASK, Writer, joined
 
-_FILLER = r"(?:\W+(?:it is|i do|i am|that'?s (?:right|true|me|wrong|not \w+)|right|please|pls|thanks|lol|really))*\W*"
-_YES = re.compile(rf"\W*(?:ye+(?:s+|a+h?|p)|yup|ya|correct|true|exactly|that'?s right|si|oui|ja){_FILLER}")
-_NO = re.compile(rf"\W*(?:no+(?:pe)?|nah|wrong|not really|that'?s (?:wrong|not \w+)|non|nein){_FILLER}")
+_YES = re.compile(
+    r"\W*(?:ye+(?:s+|a+h?|p)|yup|ya|correct|true|exactly|that'?s right|si|oui|ja)\b(?!.*\b(?:but|not?)\b)"
+)
+_NO = re.compile(r"\W*(?:no+(?:pe)?(?! (?:idea|clue))|nah|wrong|not really|that'?s (?:wrong|not)|non|nein)\b")
+_LONGEST_ANSWER = 60
 
 
 class UnsureIndex:
@@ -44,12 +46,15 @@ def question(reading: MemoryItem) -> str:
 
 
 def answered(transaction: Transaction, writer: Writer, reading: MemoryItem, answer: str) -> Decision | None:
-    """None unless the answer is a yes. With no plain answer it stays in the learner's inbox."""
-    if _NO.fullmatch(fold(answer)):
+    """None when there is no plain answer. The reading then stays in the learner's inbox."""
+    if len(answer) > _LONGEST_ANSWER or "?" in answer:
+        return None
+    if _NO.match(fold(answer)):
         tombstones.bury(transaction, reading)
         reason = "You were asked, and said that this is not you."
         transaction.settle_proposal(reading, Change.REJECTED, reason, status=Status.REJECTED)
-    if not _YES.fullmatch(fold(answer)):
+        return Decision(action=Action.SETTLE, memory_id=None, reason=reason, content="Nothing was kept")
+    if not _YES.match(fold(answer)):
         return None
     reason, declared = "You were asked, and said that this is right.", SourceType.USER_DECLARED
     item = transaction.settle_proposal(
@@ -59,7 +64,7 @@ def answered(transaction: Transaction, writer: Writer, reading: MemoryItem, answ
         status=Status.ACTIVE,
         source_type=declared,
         confidence=DEFAULT_CONFIDENCE[declared],
-        evidence=joined(reading.evidence, [Evidence(quote=answer[:100], at=transaction.now)]),
+        evidence=joined(reading.evidence, [Evidence(quote=answer.split()[0], at=transaction.now)]),
         metadata={},
     )
     writer.clear_rivals(transaction, item)

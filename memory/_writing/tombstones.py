@@ -5,7 +5,7 @@ from typing import Any
 
 from .._base.subjects import GENERAL
 from .._base.words import same_words
-from .._extraction.ways import way_of
+from .._extraction.ways_of_learning import way_of
 from .._gate.bulk_rows import BulkRows
 from .._gate.transaction import Transaction
 from .._gate.view import View

@@ -2,15 +2,19 @@
 
 from typing import Any
 
+from .._base.subjects import GENERAL, OTHER_SUBJECT, lineage
 from .._base.validation import check_count, clean_text
+from .._extraction.topics import subject_of
 from .._gate.maturity import capped, why_above_level
 from .._gate.policy import require_may_overrule
 from .._gate.transaction import Transaction
 from ..errors import AccessDenied, Conflict, InvalidInput, NotFound
 from ..grants import GrantKind, is_report, vouches
+from ..properties import PropertyRegistry
 from ..schema import (
     DEFAULT_CONFIDENCE,
     MAX_REASON_LENGTH,
+    Category,
     Cause,
     Change,
     MemoryItem,
@@ -65,6 +69,8 @@ class Editor:
             new = new.replace(valid_to=given.get("valid_to"))
         prepare = self._writer.understood if transaction.is_owner else self._writer.prepare
         new = prepare(in_own_voice(transaction, new), transaction.now)
+        if transaction.is_owner and new.content != old.content:
+            new = _refiled(new, self._writer.properties)
         if not transaction.is_owner and new.content != old.content:
             _require_fit_for_an_agent(transaction, new)
         return self._take_effect(transaction, old, new, Change.CORRECTED, reason, author=transaction.event.agent_id)
@@ -187,6 +193,17 @@ def retire(transaction: Transaction, memory_id: str, reason: str) -> MemoryItem:
     if why_above_level(transaction.maturity, transaction.grant.agent_id, None, (transaction.get(memory_id),)):
         raise AccessDenied("This tutor may not yet remove that guess by itself. Ask the learner to reject it.")
     return transaction.revise(memory_id, Change.RETIRED, reason, status=Status.EXPIRED, valid_to=transaction.now)
+
+
+def _refiled(new: Statement, properties: PropertyRegistry) -> Statement:
+    """A correction from a hobby to a skill must not stay where every tutor reads it."""
+    known = properties.get(new.property)
+    if known is None or (known.category is new.category and known.category is not Category.MASTERY):
+        return new
+    unnamed = OTHER_SUBJECT if new.subject == GENERAL else new.subject
+    if known.category is new.category and new.subject in (GENERAL, *lineage(subject_of(new.content, new.category))):
+        return new
+    return new.replace(category=known.category, subject=subject_of(new.content, known.category, unnamed))
 
 
 def _current(transaction: Transaction, memory_id: str, expected_version: int | None) -> MemoryItem:

@@ -15,7 +15,7 @@ from cfnlint.decode import cfn_yaml
 
 from api.cli.main import main
 from graph._runtime.conversations import Conversations
-from graph._runtime.installed import tutor_model
+from graph._runtime.installed_tutors import tutor_model
 from learner_memory._base.config import Config
 from learner_memory.service import PortableMemoryService
 from tests.deployment.hosts import ROOT

@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 from botocore.loaders import create_loader
 
-from graph._runtime.installed import tutor_model
+from graph._runtime.installed_tutors import tutor_model
 from graph.agents.writing_coach import build_writing_coach
 from learner_memory._base.config import Config
 from learner_memory._base.model_clients import chat_model

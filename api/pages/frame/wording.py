@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from graph._runtime.installed import TUTORS
+from graph._runtime.installed_tutors import TUTORS
 from learner_memory import Action, Category, MemoryItem, Scope, Status
 from learner_memory._base.subjects import EVERY_SUBJECT, GENERAL
 from learner_memory._base.validation import counted
@@ -13,7 +13,7 @@ from learner_memory._control.audit_log import AuditEntry
 from learner_memory._gate.gate import HOST
 from learner_memory._identity.accounts import Role
 from learner_memory._recall.episodes.schema import CanvasType
-from learner_memory._sources import ASSESSED, GUESSED, SAID, SOURCES, UNVERIFIED, source_of
+from learner_memory._source_wording import ASSESSED, GUESSED, SAID, SOURCES, UNVERIFIED, source_of
 from learner_memory._writing.reflection import REFLECTION
 from learner_memory.grants import APP, LEARNER, PROVIDER, app_behind, is_report
 from learner_memory.schema import Change, Verification

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from ..._base.subjects import OTHER_SUBJECT
 from ..._base.text_files import parse_time
 from ..._base.validation import as_utc, printable, shorten
 from ..._extraction.topics import subject_named_in
@@ -14,7 +15,6 @@ from ..vocabulary import as_list
 
 Node = Mapping[str, Any]
 
-OTHER_SUBJECT = "other"
 """Every tutor may read `general`, so a result in a subject that we cannot name does not go there."""
 
 _NUMBER = re.compile(r"[+-]?\d{1,15}(?:\.\d{1,20})?", re.ASCII)

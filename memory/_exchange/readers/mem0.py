@@ -5,14 +5,14 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from ..._base.subjects import GENERAL
+from ..._base.subjects import GENERAL, OTHER_SUBJECT
 from ..._extraction.candidate import Candidate
 from ..._extraction.rules import interpret
 from ..._extraction.topics import subject_named_in, subject_of
 from ...errors import InvalidInput
 from ...schema import DEFAULT_CONFIDENCE, MAX_CONTENT_LENGTH, Category, SourceType, Statement
 from ..contents import Found, Reading
-from .json_values import OTHER_SUBJECT, Node, id_of, moment_of, text_of
+from .json_values import Node, id_of, moment_of, text_of
 
 _ABILITY = re.compile(
     r"(?i)\b(?:struggl\w+|(?:good|great|bad|poor|weak|strong|better|worse|behind|confident) (?:at|in|with)"

@@ -10,6 +10,7 @@ from ..._base.validation import shorten
 from ...errors import InvalidInput
 
 WHAT_WE_READ = "Choose a CLR 2.0, Open Badges 3.0, Caliper, mem0 or Portable Learner Memory file, in JSON or as a JWT."
+_ANOTHER_KIND = "another kind of file, such as a CSV, a PDF or a zip, or only a file's name"
 MAX_FILE_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 64
 JWT = re.compile(r"ey[\w-]++\.[\w-]++\.[\w-]*+", re.ASCII)
@@ -61,8 +62,9 @@ def _documents(text: str) -> list[Any]:
         try:
             document, end = _DECODER.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
-            place = f"line {error.lineno:,}, column {error.colno:,}"
-            raise InvalidInput(f"The file is not JSON, or is damaged or cut short at {place}. {WHAT_WE_READ}") from None
+            damaged = f"damaged or cut short at line {error.lineno:,}, column {error.colno:,}"
+            cause = damaged if text.startswith(("{", "["), start.start()) else _ANOTHER_KIND
+            raise InvalidInput(f"The file is not JSON: it is {cause}. {WHAT_WE_READ}") from None
         except RecursionError:
             raise InvalidInput(_TOO_DEEP) from None
         except InvalidInput:

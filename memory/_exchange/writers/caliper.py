@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from ..._base.validation import as_utc
-from ..._sources import ASSESSED, source_of
+from ..._source_wording import ASSESSED, source_of
 from ...grants import LEARNER
 from ...schema import Category, Change, MemoryItem
 from ..contents import Snapshot, derived_urn

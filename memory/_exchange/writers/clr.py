@@ -5,7 +5,7 @@ from copy import deepcopy
 from typing import Any
 
 from ..._base.validation import as_utc
-from ..._sources import source_of
+from ..._source_wording import source_of
 from ...schema import Category, MemoryItem
 from ..contents import Snapshot, derived_urn
 from ..vocabulary import EVIDENCE_TERMS, NAMESPACE, VERSION_TERMS, Encoding, encode_version, title

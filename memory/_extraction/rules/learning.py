@@ -12,7 +12,7 @@ from ..normalize import normalize_value
 from ..note_wording import about, note, third_person, way_note
 from ..spelling import respelled
 from ..topics import subject_of
-from ..ways import way_named
+from ..ways_of_learning import way_named
 from .claims import Claim, Match, Rules, denied, each, group
 from .lexicon import ADV, BE, FAVORITE, FRIEND, GAME, I_AM, NOT, RELATIVE, TEACHER, WORD, I
 from .phrases import extent, thing, things

@@ -16,7 +16,7 @@ from ..normalize import normalize_value
 from ..note_wording import FORMS, LEARNING_ENGLISH, note, way_note
 from ..own_voice import is_exercise, own_spans
 from ..topics import subject_of
-from ..ways import WAYS
+from ..ways_of_learning import WAYS
 from . import identity, learning, people, plans
 from .claims import Claim
 from .clauses import Clause, clauses, whole
@@ -93,7 +93,7 @@ def _as_an_answer(message: Message) -> list[Candidate]:
     asked = message.asked.lower().replace("’", "'")
     for question, start in _BEGUN_BY.items():
         if found := re.search(rf"(?:{question})[^.?!]{{0,30}}\?\W*$", asked):
-            answer = re.sub(r"(?i)^(?:it is|i am in|i am|in|probably|probs) ", "", clause.text)
+            answer = re.sub(r"(?i)^(?:it is|i am in|i am|in|prob(?:s|ably)?|maybe|mostly) ", "", clause.text)
             if start.startswith("i am in"):
                 is_whole = re.match(identity.GRADE, answer, re.IGNORECASE)
                 start, answer = ("i am in", answer) if is_whole else (start, str(number(answer.split()[0])))

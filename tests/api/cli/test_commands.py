@@ -146,7 +146,7 @@ def test_chat_goes_on_after_an_oversized_message(command):
 
 def test_an_unknown_provider(command, monkeypatch, home):
     monkeypatch.setenv("MODEL_PROVIDER", "gemini")
-    assert_one_line(command("chat", *ALICE), "openai, bedrock, offline")
+    assert_one_line(command("chat", *ALICE), "'openai', 'bedrock' or 'offline'")
     assert not home.exists()
 
 

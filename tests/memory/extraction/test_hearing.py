@@ -67,6 +67,9 @@ def test_the_tagger_hears_what_no_rule_does(tagged, message, notes):
         ("What do you find hardest?", "long division", ["Struggles with long division"]),
         ("How old are you?", "why do u wanna know", []),
         ("How old is Sam in the problem?", "14", []),
+        ("If you are 4 years older than your 8 year old sister, how old are you?", "12", []),
+        ("Good start. Paste the next paragraph.", "My name is Captain Reed. I have a parrot named Biscuit.", []),
+        ("What do you find hardest in math?", "prob negative numbers", ["Struggles with negative numbers"]),
         ("Translate: Vivo en Madrid", "I live in Madrid", []),
         ("Write a sentence in the present tense.", "I have a dog named Rex", []),
     ],
@@ -200,6 +203,21 @@ def test_what_the_learner_types_into_their_record_is_understood(learner):
     assert (hints.property, hints.value) == ("learning_style", "hints")
     reply = Conversations(service).turn("alice", "math_tutor", "2x + 3 = 11").reply
     assert "Omari" in reply and "x = 4" not in reply
+
+
+@pytest.mark.parametrize(
+    ("said", "corrected", "filed"),
+    [
+        ("I play guitar", "im rly bad at long division", ("mastery", "arithmetic")),
+        ("I play guitar", "I struggle with hooks", ("mastery", "other")),
+        ("I struggle with fractions", "I struggle with decimals", ("mastery", "decimals")),
+        ("I struggle with fractions", "my name is Sam", ("fact", "general")),
+    ],
+)
+def test_a_correction_is_filed_by_what_it_now_says(learner, said, corrected, filed):
+    [decision] = learner.says(said)
+    item = learner.service.correct_memory(decision.memory_id, corrected, "Wrong.", grant=learner.owner)
+    assert (item.category, item.subject) == filed
 
 
 def test_a_deadline_follows_the_learners_calendar(learner_with):

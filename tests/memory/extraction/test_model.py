@@ -186,7 +186,7 @@ def test_a_flagged_message_leaves_no_memory_and_no_turn_for_a_tutor(learner, mod
 
 
 @pytest.mark.parametrize(
-    ("answer", "status"), [("yeah thats right", "active"), ("nope", "rejected"), ("2+2", "pending")]
+    ("answer", "status"), [("yeah thats right", "active"), ("nah i was just bored", "rejected"), ("2+2", "pending")]
 )
 def test_an_unsure_reading_is_asked_about_once(learner, model, answer, status):
     chat = Conversations(learner.service)

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from graph._runtime.installed import TUTORS, provider_on_offer
+from graph._runtime.installed_tutors import TUTORS, provider_on_offer
 from graph.agents.base import build_tutor
 from learner_memory.providers import MemoryProviderRegistry
 from tests.memory.providers.helpers import Recorder, allow, say
