@@ -12,7 +12,7 @@ from ..errors import InvalidInput, cause_of
 from ..schema import Cause, SourceType
 from . import note_wording
 from .candidate import HARM, Candidate, Dropped, Extraction, Message
-from .dates import WHEN
+from .dates import WHEN, resolve
 from .own_voice import answers_a_problem, borrowed_spans, draft_spans, is_exercise, own_spans
 from .rules import extract_by_rules
 from .rules.lexicon import GRAMMAR, LANGUAGE, SCHOOL_SUBJECT
@@ -198,7 +198,8 @@ def _worded(mark: Mark, words: str, message: Message, marks: list[Mark]) -> Cand
         return note_wording.LEARNING_ENGLISH
     if label == "test":
         plain = re.search(rf"\b{WHEN}", _quote(mark, message, marks), re.IGNORECASE)
-        return note_wording.deadline_note(words, plain[0] if plain else _detail("when", mark, message, marks), at)
+        when = _detail("when", mark, message, marks)
+        return note_wording.deadline_note(words, plain[0] if plain and not resolve(when, at.date()) else when, at)
     if label in ("pet", "sibling"):
         name = _detail("called", mark, message, marks)
         return note_wording.being_note("pet" if label == "pet" else "relative", words, name, at)
