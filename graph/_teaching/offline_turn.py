@@ -84,7 +84,7 @@ class OfflineTurn:
     settled_a_dispute: bool
     statements: list[Candidate]
     """What this message says about the learner. It is stored only after the reply."""
-    preview: Callable[[str], list[Candidate]]
+    preview: Callable[..., list[Candidate]]
     result: ToolResult | None
 
     @classmethod

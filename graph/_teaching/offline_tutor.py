@@ -92,6 +92,8 @@ class OfflineTutor(BaseChatModel):
         if turn.statements:
             thanks = "Thanks for telling me." if turn.has_memory else "Thanks. I can't use your record just now."
             return thanks if turn.last_reply else f"{thanks} {self.lesson.offer}"
+        if turn.has_memory and turn.preview(unsure=True):
+            return "Thanks. I'm not sure that I understood, so I won't use that until you say it's right."
         if thumbs := spoken_feedback(turn.text):
             return (
                 "Good, I'll do more of that." if thumbs == "up" else "Sorry about that. I'll try another way next time."

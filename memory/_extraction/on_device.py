@@ -47,6 +47,9 @@ _NO_OPPOSITE = ("name", "nickname", "age", "grade", "school", "city", "language"
 _DENIED = re.compile(r"(?i)\b(?:not|(?:do|is|ai)n['’]?t|never|no longer|used to)(?: (?!i\b|im\b|but\b)\w+){0,2} $")
 _SETS_ASIDE = re.compile(r"\b(?:i|im|ive|btw)\b")
 """Chat is typed in lower case, where an exercise is written out properly."""
+_ASKS_ABOUT_THEM = re.compile(r"(?i)(?=[^.!?]*\b(?:you|your|always|usually)\b)[^.!?]*\?")
+_OFFERS = re.compile(r"(?i)(?![^?]*\b(?:always|from now|usually|keep)\b)[^?]*\b(?:want|like to|ready|shall|can you)\b")
+_POINTS_BACK = re.compile(r"(?i)\b(?:that'?s?|those|these|them)\b")
 _PAUSE = re.compile(r"[.,;!?\n…](?!\d)| - ")
 _JOINT = re.compile(r"\b(?:and|but|so|tho|though|also|plus|n)\b", re.IGNORECASE)
 
@@ -150,7 +153,16 @@ def _believed(message: Message, tagging: Tagging) -> Iterator[Mark]:
     for mark in () if is_only_the_exercise or answers_a_problem(message) else tagging.marks:
         doubted = any(mark.by_tutor or start <= mark.start < end for start, end in borrowed)
         if mark.label not in _DETAILS and mark.sureness >= (_SURE_AGAINST_THE_RULES if doubted else _WORTH_ASKING):
-            yield mark
+            yield from _as_agreed(mark, message) if mark.by_tutor else [mark]
+
+
+def _as_agreed(mark: Mark, message: Message) -> Iterator[Mark]:
+    """The tutor's words become the learner's only by an answer to a question about them. To point at them is unsure."""
+    sentence = re.split(r"[.!?\n]", message.asked[: mark.start])[-1] + message.asked[mark.start :]
+    if _ASKS_ABOUT_THEM.match(sentence) and not _OFFERS.match(sentence):
+        yield mark
+    elif _POINTS_BACK.search(message.text) and re.search(r"(?i)\b(?:i|im|ive|me|my)\b", message.text):
+        yield mark._replace(sureness=_WORTH_ASKING)
 
 
 def _words(mark: Mark, message: Message) -> str:

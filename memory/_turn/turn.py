@@ -60,8 +60,7 @@ class TurnStore(ScopedStore):
         return self._parts.gate.now()
 
     def preview(self, text: str, at: datetime, context: Sequence[Any] = ()) -> list[Candidate]:
-        read = self._parts.observer.preview(text, self.grant, at, context)
-        return [found for found in read.candidates if not found.unsure]
+        return self._parts.observer.preview(text, self.grant, at, context).candidates
 
     def hear(self, heard: Heard, at: datetime, *, read_now: bool) -> list[Decision]:
         """Reads a message for memories, or only queues it."""
@@ -162,12 +161,12 @@ class Turn:
     def text(self) -> str:
         return "\n".join(message.text for message in self.said)
 
-    def preview(self, quote: str | None = None) -> list[Candidate]:
+    def preview(self, quote: str | None = None, *, unsure: bool = False) -> list[Candidate]:
         """What the learner has just said about themself, or what a quote says by itself. Nothing is stored."""
         with self.guarded("preview"):
-            if quote is not None:
-                return self.store.preview(quote, self.now)
-            return [new for m, context in self._heard() for new in self.store.preview(m.text, self.now, context)]
+            said = [(str(m.text), before) for m, before in self._heard()] if quote is None else [(quote, [])]
+            found = (new for text, context in said for new in self.store.preview(text, self.now, context))
+            return [new for new in found if new.unsure == unsure]
         return []
 
     def begin(self, *, catch_up: bool = True, reply_id: str | None = None) -> None:

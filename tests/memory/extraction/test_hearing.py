@@ -70,6 +70,8 @@ def test_the_tagger_hears_what_no_rule_does(tagged, message, notes):
         ("If you are 4 years older than your 8 year old sister, how old are you?", "12", []),
         ("Good start. Paste the next paragraph.", "My name is Captain Reed. I have a parrot named Biscuit.", []),
         ("What do you find hardest in math?", "prob negative numbers", ["Struggles with negative numbers"]),
+        ("Last time we worked on adding fractions, and we can pick up from there.", "yes", []),
+        ("Do you want to practise fractions?", "yes", []),
         ("Translate: Vivo en Madrid", "I live in Madrid", []),
         ("Write a sentence in the present tense.", "I have a dog named Rex", []),
     ],
