@@ -12,7 +12,7 @@ from .._base.sensitive_text import REMOVED, is_off_the_record, redact
 from .._base.subjects import EVERY_SUBJECT, GENERAL, lineage
 from .._base.validation import Clock, check_id, printable
 from .._extraction.by_model import extract_by_model, is_worth_a_call
-from .._extraction.candidate import OFF_THE_RECORD, Candidate, Dropped, Extraction, Message
+from .._extraction.candidate import HARM, OFF_THE_RECORD, Candidate, Dropped, Extraction, Message
 from .._extraction.on_device import DeviceReader
 from .._gate.gate import Gate, Host
 from .._gate.transaction import Transaction
@@ -270,15 +270,19 @@ class Observer:
             extraction = extract_by_model(self._model, message, known)
         except ModelError as error:
             return commit(Extraction() if job.failures else _only_sure(self._device.read(message)), failure=error)
-        if job.failures:  # the device has had its say on these words
-            read_before = _only_sure(self._device.read(message)).candidates
-            return commit(replace(extraction, candidates=_beyond(extraction.candidates, read_before)))
-        if any(dropped.cause is Cause.UNSUPPORTED for dropped in extraction.dropped):
-            # A model that invents things has failed on this message, so the device reads it too.
-            extraction.candidates.extend(
-                _beyond(_only_sure(self._device.read(message)).candidates, extraction.candidates)
-            )
-        return commit(extraction)
+        return commit(self._second_opinion(message, extraction, is_retry=bool(job.failures)))
+
+    def _second_opinion(self, message: Message, by_model: Extraction, *, is_retry: bool) -> Extraction:
+        invented = any(dropped.cause is Cause.UNSUPPORTED for dropped in by_model.dropped)
+        if not by_model.candidates and not invented:
+            return by_model
+        on_device = _only_sure(self._device.read(message))
+        if HARM in on_device.dropped:  # a small model can miss it, and make a note of it
+            return on_device
+        if is_retry:  # the device had its say on these words when the model failed
+            return replace(by_model, candidates=_beyond(by_model.candidates, on_device.candidates))
+        missed = _beyond(on_device.candidates, by_model.candidates) if invented else []
+        return replace(by_model, candidates=[*by_model.candidates, *missed])
 
     def _related(self, message: Message, view: View) -> list[MemoryItem]:
         """What the model may compare the message with: no more than the tutor's own prompt would hold."""

@@ -214,6 +214,14 @@ def test_when_the_model_fails_the_device_stands_in_and_it_is_retried_once(learne
     assert (service.reflect(), len(model.extraction_requests)) == ([], asked)
 
 
+@pytest.mark.server
+def test_harm_that_the_model_misses_is_still_no_memory(learner_with, model, model_folder):
+    learner = learner_with({**model.env, "EMBEDDING_MODEL": model_folder})
+    model.extraction = finds("i keep hurting myself", "Has a habit", "fact")
+    assert [decision.cause for decision in learner.says("i keep hurting myself and i want to die")] == ["harm"]
+    assert learner.notes() + learner.notes("pending") == []
+
+
 def test_retries_end(learner, model):
     model.extraction = "Prose."
     learner.says("I like chess")
